@@ -1,0 +1,1 @@
+"""What Roost reads from disk and keeps there: its home, its configuration and its database."""

@@ -1,0 +1,34 @@
+"""Actors, supervisors and journals for trio. OS processes are in `supervisor.process`."""
+
+from .actor import Actor
+from .child import Child, ChildState, ChildStatistics, Work
+from .errors import ChildFailed, MailboxFull, NotRunning, SpawnFailed, SupervisorError
+from .helpers import open_helpers
+from .journal import Batch, Journal
+from .lifecycle import Lifecycle
+from .mailbox import Mailbox, Reply
+from .restart import Restart, RestartPolicy
+from .supervisor import Supervisor, open_supervisor
+
+__all__ = [
+    "Actor",
+    "Batch",
+    "Child",
+    "ChildFailed",
+    "ChildState",
+    "ChildStatistics",
+    "Journal",
+    "Lifecycle",
+    "Mailbox",
+    "MailboxFull",
+    "NotRunning",
+    "Reply",
+    "Restart",
+    "RestartPolicy",
+    "SpawnFailed",
+    "Supervisor",
+    "SupervisorError",
+    "Work",
+    "open_helpers",
+    "open_supervisor",
+]

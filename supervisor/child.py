@@ -1,0 +1,149 @@
+"""One supervised task: its states, and the loop that restarts it."""
+
+import logging
+from collections.abc import Awaitable
+from enum import StrEnum
+from typing import Protocol
+
+import trio
+from attrs import frozen
+
+from .errors import ChildFailed
+from .lifecycle import Lifecycle
+from .restart import RestartPolicy
+
+logger = logging.getLogger(__name__)
+
+
+class Work(Protocol):
+    """What `Nursery.start` takes: it calls `task_status.started()` once it is ready."""
+
+    def __call__(self, *, task_status: trio.TaskStatus[None]) -> Awaitable[None]: ...
+
+
+class ChildState(StrEnum):
+    STARTING = "starting"
+    RUNNING = "running"
+    BACKOFF = "backoff"
+    STOPPING = "stopping"
+    STOPPED = "stopped"
+    FAILED = "failed"
+
+
+_AFTER_A_RUN = {ChildState.BACKOFF, ChildState.STOPPING, ChildState.STOPPED, ChildState.FAILED}
+_TRANSITIONS: dict[ChildState, set[ChildState]] = {
+    ChildState.STARTING: {ChildState.RUNNING, *_AFTER_A_RUN},
+    ChildState.RUNNING: _AFTER_A_RUN,
+    ChildState.BACKOFF: {ChildState.STARTING, ChildState.STOPPING},
+    ChildState.STOPPING: {ChildState.STOPPED},
+    ChildState.STOPPED: set(),
+    ChildState.FAILED: set(),
+}
+
+
+@frozen
+class ChildStatistics:
+    state: ChildState
+    seconds_in_state: float
+    restarts: int
+    failure: str | None
+    """Why the last finished run failed, if it did."""
+
+
+class Child:
+    """Made by a `Supervisor`."""
+
+    def __init__(self, name: str, work: Work, policy: RestartPolicy) -> None:
+        self.name = name
+        self._work = work
+        self._policy = policy
+        self._life = Lifecycle(_TRANSITIONS, ChildState.STARTING)
+        self._restarts = 0
+        self._failure: str | None = None
+        # Unshielded, cancelling a supervisor would reach all its children at once, in no order.
+        self._scope = trio.CancelScope(shield=True)
+
+    @property
+    def ended(self) -> bool:
+        return self._life.ended
+
+    @property
+    def cancelled(self) -> bool:
+        return self._scope.cancel_called
+
+    def statistics(self) -> ChildStatistics:
+        life = self._life
+        return ChildStatistics(life.state, life.seconds_in_state, self._restarts, self._failure)
+
+    def cancel(self) -> None:
+        """Begin to stop, in whatever state."""
+        if not self.ended and not self.cancelled:
+            self._life.move(ChildState.STOPPING)
+            self._scope.cancel()
+
+    async def stop(self) -> None:
+        """Cancel, and return once the work has finished cleaning up."""
+        self.cancel()
+        await self.wait_ended()
+
+    async def wait_started(self) -> None:
+        """Return once the work is ready or has failed to get there."""
+        await self._life.wait_while(ChildState.STARTING)
+
+    async def wait_ended(self) -> None:
+        await self._life.wait_ended()
+
+    async def run(self) -> None:
+        final_state = ChildState.FAILED
+        try:
+            with self._scope:
+                final_state = await self._run_and_restart()
+        finally:
+            self._life.move(ChildState.STOPPED if self.cancelled else final_state)
+
+    async def _run_and_restart(self) -> ChildState:
+        restarts_in_a_row = 0
+        while True:
+            await self._run_once()
+            failed = self._failure is not None
+            if self.cancelled or not self._policy.applies(failed=failed):
+                return ChildState.FAILED if failed else ChildState.STOPPED
+
+            was_ready = self._life.state is ChildState.RUNNING
+            if was_ready and self._life.seconds_in_state >= self._policy.stable_after:
+                restarts_in_a_row = 0
+            delay = self._policy.delay(restarts_in_a_row)
+            if delay is None:
+                cause = self._failure or "keeps exiting"
+                self._failure = f"{cause}; gave up after {restarts_in_a_row} restarts in a row"
+                logger.error("%s: %s", self.name, self._failure)
+                return ChildState.FAILED
+
+            self._life.move(ChildState.BACKOFF)
+            await trio.sleep(delay)
+            # A sleep can end in the same tick as the cancel, and then it does not raise.
+            await trio.lowlevel.checkpoint_if_cancelled()
+            restarts_in_a_row += 1
+            self._restarts += 1
+            self._life.move(ChildState.STARTING)
+
+    async def _run_once(self) -> None:
+        try:
+            await self._work(task_status=_Readiness(self._life))
+        except* ChildFailed as failures:
+            self._failure = str(failures.exceptions[0])
+            logger.warning("%s: %s", self.name, self._failure)
+        except* Exception as bugs:
+            self._failure = f"crashed: {bugs.exceptions[0]!r}"
+            logger.exception("%s crashed", self.name)
+        else:
+            self._failure = None
+
+
+@frozen
+class _Readiness:
+    life: Lifecycle[ChildState]
+
+    def started(self, value: None = None) -> None:
+        if self.life.state is not ChildState.STOPPING:
+            self.life.move(ChildState.RUNNING)

@@ -1,0 +1,25 @@
+"""A nursery for tasks that exist only to serve the block that started them."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import trio
+
+
+@asynccontextmanager
+async def open_helpers() -> AsyncIterator[trio.Nursery]:
+    """Cancel the nursery's tasks when the block ends, and raise a lone error as itself.
+
+    A plain nursery wraps every error in a group, so adding a helper to a function would change
+    which `except` clauses of its callers match.
+    """
+    try:
+        async with trio.open_nursery() as nursery:
+            yield nursery
+            nursery.cancel_scope.cancel()
+    except BaseExceptionGroup as group:
+        _, errors = group.split(trio.Cancelled)
+        if errors is None or len(errors.exceptions) > 1:
+            raise
+        [error] = errors.exceptions
+        raise error from error.__cause__

@@ -1,0 +1,63 @@
+"""Marks read from the environment and handles that poll, for systems without pidfds."""
+
+import subprocess
+from contextlib import AbstractContextManager, nullcontext
+
+import psutil
+import trio
+
+from .marks import VARIABLE
+
+_FIRST_POLL = 0.002
+_SLOWEST_POLL = 0.25
+
+
+def marking(mark: int) -> AbstractContextManager[None]:
+    return nullcontext()
+
+
+def mark_of(pid: int) -> int | None:
+    try:
+        return int(psutil.Process(pid).environ()[VARIABLE])
+    except (psutil.Error, KeyError, ValueError):
+        return None
+
+
+class _Polled:
+    def __init__(self, process: psutil.Process) -> None:
+        self._process = process
+
+    def alive(self) -> bool:
+        try:
+            return self._process.is_running() and self._process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    def send_signal(self, number: int) -> None:
+        try:
+            self._process.send_signal(number)
+        except psutil.NoSuchProcess as error:
+            raise ProcessLookupError(self._process.pid) from error
+        except psutil.AccessDenied as error:
+            raise PermissionError(self._process.pid) from error
+
+    async def wait(self) -> None:
+        interval = _FIRST_POLL
+        await trio.lowlevel.checkpoint()
+        while self.alive():
+            await trio.sleep(interval)
+            interval = min(interval * 2, _SLOWEST_POLL)
+
+    def close(self) -> None:
+        pass
+
+
+def open_handle(pid: int) -> _Polled:
+    try:
+        return _Polled(psutil.Process(pid))
+    except psutil.NoSuchProcess as error:
+        raise ProcessLookupError(pid) from error
+
+
+def exit_status(exited: subprocess.Popen[bytes]) -> int:
+    return exited.wait()

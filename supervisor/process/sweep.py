@@ -1,0 +1,106 @@
+"""Find the processes that pass a test, and end them all."""
+
+import errno
+import os
+import signal
+from collections.abc import Callable, Collection, Iterator
+from contextlib import closing, contextmanager
+
+import psutil
+import trio
+
+from .marks import run_of
+from .system import Handle, System, native_system
+
+ORPHAN_GRACE = 1.0
+"""Short, because a new daemon waits for it and an orphan's output has nowhere to go."""
+
+_MAX_LISTINGS = 10
+_DESCRIPTOR_RETRY = 0.05
+
+
+class Members:
+    """The living processes for which `belongs(pid)` holds, looked up afresh at each use."""
+
+    def __init__(self, system: System, belongs: Callable[[int], bool]) -> None:
+        self._system = system
+        self._belongs = belongs
+        self._out_of_reach = {os.getpid()}
+
+    async def end(self, grace: float) -> None:
+        """SIGTERM, then SIGKILL after `grace` seconds. Finishes even if cancelled."""
+        with trio.move_on_after(grace, shield=True):
+            # A stopped process acts on SIGTERM only once it is continued.
+            await self.wait_gone(signal.SIGTERM, signal.SIGCONT)
+            return
+        with trio.CancelScope(shield=True):
+            await self.wait_gone(signal.SIGKILL)
+
+    async def wait_gone(self, *signals: int) -> None:
+        """Return once none is left, sending `signals` to each one found."""
+        while True:
+            try:
+                if not (pids := self._find()):
+                    return
+                for pid in [pid for pid in pids if self._send(pid, signals)]:
+                    with self._verified(pid) as handle:
+                        if handle:
+                            await handle.wait()
+            except OSError as error:
+                if error.errno not in (errno.EMFILE, errno.ENFILE):
+                    raise
+                # Running out of descriptors is no reason to leave a process behind.
+                await trio.sleep(_DESCRIPTOR_RETRY)
+            await trio.lowlevel.checkpoint()
+
+    def _find(self) -> list[int]:
+        # One listing misses a member that forks and exits while the list is being checked, as a
+        # program does to become a daemon. So "none" needs a listing with no new pid in it.
+        seen = set(self._out_of_reach)
+        for _ in range(_MAX_LISTINGS):
+            new = set(psutil.pids()) - seen
+            found = [pid for pid in sorted(new) if self._belongs(pid) and self._alive(pid)]
+            if found or not new:
+                return found
+            seen |= new
+        return []
+
+    def _alive(self, pid: int) -> bool:
+        with self._verified(pid) as handle:
+            return handle is not None and handle.alive()
+
+    def _send(self, pid: int, signals: Collection[int]) -> bool:
+        with self._verified(pid) as handle:
+            if handle is None:
+                return False
+            try:
+                for number in signals:
+                    handle.send_signal(number)
+            except ProcessLookupError:
+                return False
+            except PermissionError:  # It became another user's, as under sudo.
+                self._out_of_reach.add(pid)
+                return False
+            return True
+
+    @contextmanager
+    def _verified(self, pid: int) -> Iterator[Handle | None]:
+        """Test again with the handle open: by now the pid could be a stranger's."""
+        try:
+            handle = self._system.open_handle(pid)
+        except ProcessLookupError:
+            yield None
+        else:
+            with closing(handle):
+                yield handle if self._belongs(pid) else None
+
+
+async def end_runs(runs: Collection[int], system: System | None = None) -> None:
+    """End every process that these runs left behind."""
+    system = system or native_system()
+
+    def belongs(pid: int) -> bool:
+        mark = system.mark_of(pid)
+        return mark is not None and run_of(mark) in runs
+
+    await Members(system, belongs).end(ORPHAN_GRACE)
