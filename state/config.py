@@ -1,0 +1,106 @@
+"""The configuration file: every key, its default and its rules."""
+
+import json
+import re
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from attrs import Factory, frozen
+
+from .autonomy import Autonomy
+from .strict import Must, between
+
+
+def _is_plain_url(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+        located = url.scheme in ("http", "https") and url.hostname and url.port != 0
+    except ValueError:
+        return False
+    return bool(located) and not re.search(r"[\x00-\x20\x7f@?#]", text)
+
+
+def _is_json(value: object) -> bool:
+    try:
+        json.dumps(value, allow_nan=False)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+Name = Annotated[
+    str,
+    Must(
+        "1 to 64 letters, digits, dots, dashes or underscores, with a letter or digit first",
+        re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}").fullmatch,
+    ),
+]
+Variable = Annotated[
+    str, Must("the name of an environment variable", re.compile(r"[A-Za-z_]\w*", re.A).fullmatch)
+]
+Argument = Annotated[str, Must("free of NUL characters", lambda text: "\0" not in text)]
+Port = Annotated[int, between(0, 65535)]
+
+
+@frozen
+class ServerConfig:
+    port: Port = 4590
+    opentool_port: Port = 19627
+
+
+@frozen
+class AgentConfig:
+    model: str | None = None
+    max_autonomy: Autonomy = Autonomy.FULL
+    max_turns: Annotated[int, between(1, 1_000_000)] = 200
+
+
+@frozen
+class ProviderConfig:
+    base_url: Annotated[
+        str, Must('a URL such as "http://127.0.0.1:8080/v1", with no user or query', _is_plain_url)
+    ]
+    api: Literal["openai"] = "openai"
+    api_key_env: Variable | None = None
+    context_window: Annotated[int, between(256, 100_000_000)] | None = None
+    extra_body: Annotated[dict[str, Any], Must("free of dates, inf and nan", _is_json)] = Factory(
+        dict
+    )
+    stall_timeout: Annotated[float, between(0.1, 86400)] = 600
+
+
+@frozen
+class ToolConfig:
+    protocol: Literal["process"]
+    command: Annotated[
+        list[Argument], Must("a program and its arguments", lambda words: words and words[0])
+    ]
+    cwd: Argument | None = None
+    env: dict[Variable, Argument] = Factory(dict)
+    start: Literal["boot", "on-demand"] = "boot"
+    restart: Literal["always", "on-failure", "never"] = "on-failure"
+    max_restarts: Annotated[int, between(0, 1_000_000)] = 8
+    stop_grace: Annotated[float, between(0, 3600)] = 5
+
+
+@frozen
+class Config:
+    pass_env: list[Variable] = Factory(list)
+    server: ServerConfig = ServerConfig()
+    agent: AgentConfig = AgentConfig()
+    providers: dict[Name, ProviderConfig] = Factory(dict)
+    tools: dict[Name, ToolConfig] = Factory(dict)
+
+
+PRESET_PROVIDERS = {
+    "ollama": ProviderConfig("http://127.0.0.1:11434/v1"),
+    "openai": ProviderConfig("https://api.openai.com/v1", api_key_env="OPENAI_API_KEY"),
+    "openrouter": ProviderConfig("https://openrouter.ai/api/v1", api_key_env="OPENROUTER_API_KEY"),
+}
+
+
+def qualify(model: str, default_model: str | None) -> str:
+    """A bare name belongs to the default model's provider."""
+    if "/" in model or default_model is None:
+        return model
+    return f"{default_model.partition('/')[0]}/{model}"

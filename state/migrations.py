@@ -1,0 +1,74 @@
+"""The database schema, as the steps that lead to it. A released step is never edited."""
+
+import sqlite3
+from collections.abc import Sequence
+
+from .errors import StorageError
+
+MIGRATIONS = (
+    """
+    CREATE TABLE sessions (
+        id            TEXT PRIMARY KEY,
+        name          TEXT NOT NULL,
+        model         TEXT NOT NULL,
+        cwd           TEXT NOT NULL,
+        created_at    REAL NOT NULL,
+        last_used     REAL NOT NULL,
+        turns         INTEGER NOT NULL DEFAULT 0,
+        message_count INTEGER NOT NULL DEFAULT 0,
+        tool_calls    INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE INDEX sessions_by_last_use ON sessions (last_used);
+
+    CREATE TABLE messages (
+        session_id  TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        position    INTEGER NOT NULL,
+        created_at  REAL NOT NULL,
+        role        TEXT NOT NULL CHECK (role IN ('user', 'assistant', 'tool')),
+        stop_reason TEXT,
+        model       TEXT,
+        tokens_in   INTEGER,
+        tokens_out  INTEGER,
+        call_id     TEXT,
+        is_error    INTEGER NOT NULL DEFAULT 0,
+        calls       TEXT,
+        text        TEXT NOT NULL,
+        PRIMARY KEY (session_id, position)
+    );
+
+    -- Work in flight. The prompt moves to `messages` in its turn, and the row goes at the end.
+    CREATE TABLE generations (
+        id            INTEGER PRIMARY KEY AUTOINCREMENT,
+        session_id    TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        queued_prompt TEXT
+    );
+    CREATE INDEX generations_by_session ON generations (session_id);
+
+    -- Pieces of a reply that is still streaming.
+    CREATE TABLE drafts (
+        id            INTEGER PRIMARY KEY,
+        generation_id INTEGER NOT NULL REFERENCES generations ON DELETE CASCADE,
+        text          TEXT NOT NULL
+    );
+    CREATE INDEX drafts_by_generation ON drafts (generation_id);
+
+    -- Runs of the daemon that may have left processes behind.
+    CREATE TABLE runs (run INTEGER PRIMARY KEY, home TEXT NOT NULL);
+
+    -- Tools that were last started or stopped on request.
+    CREATE TABLE tool_orders (tool_id TEXT PRIMARY KEY, running INTEGER NOT NULL);
+    """,
+)
+
+
+def migrate(db: sqlite3.Connection, migrations: Sequence[str] = MIGRATIONS) -> None:
+    """Apply the steps that are missing, each in a transaction of its own."""
+    [version] = db.execute("PRAGMA user_version").fetchone()
+    if version > len(migrations):
+        raise StorageError(
+            f"its format is version {version}, and this Roost knows up to {len(migrations)}; "
+            "upgrade Roost"
+        )
+    for number, script in enumerate(migrations[version:], version + 1):
+        with db:
+            db.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number};")

@@ -1,0 +1,135 @@
+"""Store operations on sessions and their messages."""
+
+import json
+import time
+from contextlib import closing
+from sqlite3 import Connection, Cursor, Row
+
+from attrs import asdict
+
+from .errors import UnknownSession
+from .records import (
+    AssistantMessage,
+    Message,
+    SessionRecord,
+    StopReason,
+    StoredMessage,
+    ToolCall,
+    ToolResult,
+    Usage,
+    UserMessage,
+)
+
+
+def create(db: Connection, record: SessionRecord) -> None:
+    _insert(db, "sessions", asdict(record))
+
+
+def get(db: Connection, session_id: str) -> SessionRecord:
+    return _only(db.execute("SELECT * FROM sessions WHERE id = ?", (session_id,)), session_id)
+
+
+def touch(db: Connection, session_id: str, cwd: str | None) -> SessionRecord:
+    rows = db.execute(
+        "UPDATE sessions SET last_used = ?, cwd = coalesce(?, cwd) WHERE id = ? RETURNING *",
+        (time.time(), cwd, session_id),
+    )
+    return _only(rows, session_id)
+
+
+def delete(db: Connection, session_id: str) -> None:
+    _only(db.execute("DELETE FROM sessions WHERE id = ? RETURNING *", (session_id,)), session_id)
+
+
+def used_since(db: Connection, moment: float) -> list[SessionRecord]:
+    rows = db.execute("SELECT * FROM sessions WHERE last_used >= ? ORDER BY last_used", (moment,))
+    return [SessionRecord(**row) for row in rows]
+
+
+def page(db: Connection, offset: int, limit: int) -> list[SessionRecord]:
+    """Oldest first, so that using or making a session moves no other between pages."""
+    rows = db.execute("SELECT * FROM sessions ORDER BY rowid LIMIT ? OFFSET ?", (limit, offset))
+    return [SessionRecord(**row) for row in rows]
+
+
+def append(db: Connection, session_id: str, message: Message) -> SessionRecord:
+    now = time.time()
+    reply = message if isinstance(message, AssistantMessage) else None
+    # Only a model that has answered becomes the session's, so a mistyped one is not inherited.
+    rows = db.execute(
+        """UPDATE sessions SET last_used = ?, message_count = message_count + 1, turns = turns + ?,
+           tool_calls = tool_calls + ?, model = coalesce(?, model) WHERE id = ? RETURNING *""",
+        (now, bool(reply), len(reply.calls) if reply else 0, reply and reply.model, session_id),
+    )
+    record = _only(rows, session_id)
+    place = {"session_id": session_id, "position": record.message_count - 1, "created_at": now}
+    _insert(db, "messages", place | _columns(message))
+    return record
+
+
+def mark_last_message(db: Connection, record: SessionRecord, reason: StopReason) -> None:
+    db.execute(
+        "UPDATE messages SET stop_reason = ? WHERE session_id = ? AND position = ?",
+        (reason, record.id, record.message_count - 1),
+    )
+
+
+def messages(
+    db: Connection, session_id: str, offset: int = 0, limit: int = -1
+) -> tuple[SessionRecord, list[StoredMessage]]:
+    rows = db.execute(
+        "SELECT * FROM messages WHERE session_id = ? AND position >= ? ORDER BY position LIMIT ?",
+        (session_id, offset, limit),
+    )
+    found = [
+        StoredMessage(_message(row), row["stop_reason"] and StopReason(row["stop_reason"]))
+        for row in rows
+    ]
+    return get(db, session_id), found
+
+
+def unanswered_calls(db: Connection, session_id: str) -> tuple[ToolCall, ...]:
+    """Calls are answered in order, directly after the reply that made them."""
+    newest_first = "SELECT * FROM messages WHERE session_id = ? ORDER BY position DESC"
+    with closing(db.execute(newest_first, (session_id,))) as rows:
+        for answered, message in enumerate(map(_message, rows)):
+            if not isinstance(message, ToolResult):
+                return message.calls[answered:] if isinstance(message, AssistantMessage) else ()
+    return ()
+
+
+def _only(rows: Cursor, session_id: str) -> SessionRecord:
+    for row in rows.fetchall():
+        return SessionRecord(**row)
+    raise UnknownSession(session_id)
+
+
+def _insert(db: Connection, table: str, values: dict[str, object]) -> None:
+    slots = ", ".join(f":{column}" for column in values)
+    db.execute(f"INSERT INTO {table} ({', '.join(values)}) VALUES ({slots})", values)
+
+
+def _columns(message: Message) -> dict[str, object]:
+    match message:
+        case UserMessage(text):
+            return {"role": "user", "text": text}
+        case AssistantMessage(text, calls, model, usage):
+            return {
+                "role": "assistant",
+                "text": text,
+                "calls": json.dumps([asdict(call) for call in calls]),
+                "model": model,
+                **asdict(usage),
+            }
+        case ToolResult():
+            return {"role": "tool", **asdict(message)}
+
+
+def _message(row: Row) -> Message:
+    if row["role"] == "user":
+        return UserMessage(row["text"])
+    if row["role"] == "tool":
+        return ToolResult(row["call_id"], row["text"], bool(row["is_error"]))
+    calls = tuple(ToolCall(**call) for call in json.loads(row["calls"]))
+    usage = Usage(row["tokens_in"], row["tokens_out"])
+    return AssistantMessage(row["text"], calls, row["model"], usage)

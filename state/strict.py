@@ -1,0 +1,174 @@
+"""Turn data from outside into typed records, or say exactly what is wrong with it.
+
+By default cattrs coerces: None becomes "None" and "false" becomes True. Nothing here does.
+"""
+
+import difflib
+import json
+from collections.abc import Callable, Iterable, Iterator
+from enum import StrEnum
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+
+import attrs
+import cattrs
+from cattrs.cols import list_structure_factory, mapping_structure_factory
+from cattrs.gen import make_dict_structure_fn
+
+from .errors import Malformed
+
+T = TypeVar("T")
+_Hook = Callable[[Any, Any], Any]
+
+
+@attrs.frozen
+class Must:
+    """A rule for an `Annotated` field. `be` completes the words "must be"."""
+
+    be: str
+    test: Callable[[Any], object]
+
+
+def between(low: float, high: float) -> Must:
+    return Must(f"from {low} to {high}", lambda number: low <= number <= high)
+
+
+def parse_json(text: str | bytes) -> Any:
+    """Unlike `json.loads`, refuse what could not be stored or sent on: NaN, half a surrogate."""
+    try:
+        value = json.loads(text)
+        json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+    except UnicodeError as error:
+        raise Malformed(f"not valid Unicode: {error}") from None
+    except ValueError as error:
+        raise Malformed(f"not valid JSON: {error}") from None
+    except RecursionError:
+        raise Malformed("not valid JSON: it is nested too deeply") from None
+    return value
+
+
+def structure(data: object, record: type[T]) -> T:
+    """Build `record`. Keys and choices match in any letter case, and null counts as absent."""
+    try:
+        return _converter.structure(data, record)
+    except (cattrs.BaseValidationError, _Problem) as error:
+        raise Malformed(*_describe(error, "")) from None
+
+
+class _Problem(Exception):
+    def __init__(self, text: str, key: str | None = None) -> None:
+        self.text = text
+        self.key = key
+
+
+def _describe(error: BaseException, path: str) -> Iterator[str]:
+    if isinstance(error, _Problem):
+        path = _extend(path, error.key) if error.key is not None else path
+        yield f"{path}: {error.text}" if path else error.text
+    elif isinstance(error, cattrs.ClassValidationError):
+        for cause, field in error.group_exceptions()[0]:
+            yield from _describe(cause, _extend(path, field.name))
+    elif isinstance(error, cattrs.IterableValidationError):
+        for cause, item in error.group_exceptions()[0]:
+            yield from _describe(cause, _extend(path, item.index))
+    else:
+        raise error
+
+
+def _extend(path: str, step: str | int) -> str:
+    if isinstance(step, int):
+        return f"{path}[{step}]"
+    name = step if step.replace("-", "_").isidentifier() else json.dumps(step[:80])
+    return f"{path}.{name[:82]}" if path else name[:82]
+
+
+_KINDS: dict[type, str] = {
+    str: "a string",
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    list: "a list",
+    dict: "a table of keys and values",
+    type(None): "null",
+}
+
+
+def _expect(value: object, kind: type) -> Any:
+    if type(value) is not kind and (kind, type(value)) != (float, int):
+        found = _KINDS.get(type(value), f"a {type(value).__name__}")
+        hint = "; put it in quotes" if kind is str and isinstance(value, int | float) else ""
+        hint = ', such as ["one", "two"]' if kind is list and isinstance(value, str) else hint
+        raise _Problem(f"is {found}, but must be {_KINDS[kind]}{hint}")
+    return value
+
+
+def _fold(word: str) -> str:
+    return word.strip().lower().replace("-", "_")
+
+
+def _choose(value: object, choices: Iterable[str]) -> str:
+    by_spelling = {_fold(choice): choice for choice in choices}
+    if not isinstance(value, str) or _fold(value) not in by_spelling:
+        raise _Problem("must be " + " or ".join(f'"{choice}"' for choice in by_spelling.values()))
+    return by_spelling[_fold(value)]
+
+
+def _record_hook(record: type) -> _Hook:
+    build: _Hook = make_dict_structure_fn(record, _converter)
+    fields = attrs.fields_dict(record)
+
+    def hook(data: object, _: type) -> Any:
+        values: dict[str, object] = {}
+        for key, value in _expect(data, dict).items():
+            name = _fold(key)
+            if name not in fields:
+                likely = difflib.get_close_matches(name[:80], fields, n=1)
+                fix = f"did you mean {likely[0]}?" if likely else f"use {', '.join(fields)}"
+                raise _Problem(f"is not a known key; {fix}", key)
+            if name in values:
+                raise _Problem("is given twice; remove one", key)
+            if value is not None:
+                values[name] = value
+        for name, field in fields.items():
+            if field.default is attrs.NOTHING and name not in values:
+                raise _Problem(f"is missing; add it{_example(field.type)}", name)
+        return build(values, record)
+
+    return hook
+
+
+def _example(kind: object) -> str:
+    return f', such as "{get_args(kind)[0]}"' if get_origin(kind) is Literal else ""
+
+
+def _annotated_hook(annotated: Any) -> _Hook:
+    kind, *rules = get_args(annotated)
+
+    def hook(data: object, _: type) -> Any:
+        value = _converter.structure(data, kind)
+        for rule in rules:
+            if not rule.test(value):
+                raise _Problem(f"must be {rule.be}")
+        return value
+
+    return hook
+
+
+def _container_hook(container: Any) -> _Hook:
+    kind = get_origin(container)
+    factory = list_structure_factory if kind is list else mapping_structure_factory
+    build: _Hook = factory(container, _converter)
+    return lambda data, _: build(_expect(data, kind), container)
+
+
+def _is(*origins: object) -> Callable[[Any], bool]:
+    return lambda kind: get_origin(kind) in origins
+
+
+_converter = cattrs.Converter()
+for _scalar in (str, bool, int, float):
+    _converter.register_structure_hook(_scalar, _expect)
+_converter.register_structure_hook(StrEnum, _choose)
+_converter.register_structure_hook_func(_is(Literal), lambda data, k: _choose(data, get_args(k)))
+_converter.register_structure_hook_factory(attrs.has, _record_hook)
+_converter.register_structure_hook_factory(_is(Annotated), _annotated_hook)
+_converter.register_structure_hook_factory(_is(list, dict), _container_hook)
