@@ -1,0 +1,120 @@
+"""One prompt from its arrival to its outcome."""
+
+import logging
+from collections.abc import Callable
+
+import trio
+from attrs import frozen
+
+from ...state.errors import StateError
+from ...state.records import StopReason, Usage
+from ...supervisor import Batch, NotRunning
+from ..errors import ActorError
+from .agent import Agent
+from .progress import Phase, Progress
+from .prompt import Engine, Prompt
+from .transcript import Transcript
+
+logger = logging.getLogger(__name__)
+
+
+@frozen
+class Outcome:
+    stop_reason: StopReason
+    turns: int
+    usage: Usage
+    error: Exception | None
+
+
+class Generation:
+    def __init__(
+        self, prompt: Prompt, engine: Engine, transcript: Transcript, scope: trio.CancelScope
+    ) -> None:
+        """Cancelling `scope` cancels the generation, whether or not it has started."""
+        self.session_id = transcript.record.id
+        self._prompt = prompt
+        self._engine = engine
+        self._transcript = transcript
+        self._scope = scope
+        self._progress = Progress()
+        self._turn = trio.Event()
+        self._agent: Agent | None = None
+        self._outcome: Outcome | None = None
+
+    @property
+    def phase(self) -> Phase:
+        return self._progress.life.state
+
+    @property
+    def last_progress(self) -> float:
+        return self._progress.last_advance
+
+    @property
+    def outcome(self) -> Outcome:
+        assert self._outcome, "the generation has not ended"
+        return self._outcome
+
+    def proceed(self) -> None:
+        """Every earlier generation of the session has ended."""
+        self._turn.set()
+
+    def cancel(self) -> None:
+        self._scope.cancel()
+
+    async def wait_accepted(self) -> None:
+        """Return once the prompt is on disk, or raise the reason why it is not."""
+        await self._progress.life.wait_while(Phase.STORING)
+        if not self._transcript.accepted:
+            await self.wait_ended()
+            raise self.outcome.error or NotRunning("the prompt was stopped before it was stored")
+
+    async def wait_ended(self) -> None:
+        await self._progress.life.wait_ended()
+
+    async def read_text(self, cursor: int | None) -> Batch[str]:
+        """Follow the reply. After the last batch there is an `outcome`."""
+        text = self._progress.text
+        return await text.read(text.origin if cursor is None else cursor)
+
+    async def run(self, on_end: Callable[[], None], *, task_status: trio.TaskStatus[None]) -> None:
+        task_status.started()
+        # What is left if the cancellation came from above, and not through this one's own scope.
+        reason, error = StopReason.INTERRUPTED, None
+        try:
+            with self._scope:
+                reason = await self._answer()
+            if self._scope.cancelled_caught:
+                reason = StopReason.CANCELLED
+        except Exception as failure:
+            reason, error = StopReason.ERROR, self._report(failure)
+        finally:
+            await self._end(reason, error)
+            on_end()
+
+    async def _answer(self) -> StopReason:
+        await self._transcript.accept(self._prompt, begin=self._turn.is_set())
+        self._progress.advance(Phase.QUEUED)
+        if not self._transcript.begun:
+            await self._turn.wait()
+            await self._transcript.begin()
+        self._progress.advance(Phase.WAITING)
+        self._agent = Agent(self._prompt, self._engine, self._transcript, self._progress)
+        return await self._agent.work()
+
+    async def _end(self, reason: StopReason, error: Exception | None) -> None:
+        self._progress.advance(Phase.ENDING)
+        try:
+            await self._transcript.end(reason, self._agent.last_step() if self._agent else None)
+        except Exception as failure:
+            reason, error = StopReason.ERROR, error or self._report(failure)
+        # No await from here on: whoever sees the end of the text also sees the session idle.
+        self._outcome = Outcome(reason, self._transcript.turns, self._transcript.usage, error)
+        self._progress.advance(Phase.ENDED)
+        self._progress.text.close()
+
+    def _report(self, error: Exception) -> Exception:
+        if isinstance(error, ActorError | StateError):
+            logger.warning("session %s: %s", self.session_id, error)
+        else:
+            logger.error("session %s: the generation crashed", self.session_id, exc_info=error)
+        return error

@@ -1,0 +1,6 @@
+"""Durable conversations, each of which answers its prompts one at a time."""
+
+from .roster import Roster
+from .sessions import AgentStatus, Sessions
+
+__all__ = ["AgentStatus", "Roster", "Sessions"]

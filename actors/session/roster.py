@@ -1,0 +1,43 @@
+"""The records of recently used sessions, kept in memory so that a status poll reads no disk."""
+
+import time
+from collections.abc import Collection, Container
+from itertools import takewhile
+
+from ...state import sessions
+from ...state.records import SessionRecord
+from ...state.store import Store
+
+ACTIVE_FOR = 24 * 3600
+
+
+class Roster:
+    def __init__(self, records: list[SessionRecord]) -> None:
+        self._records = {record.id: record for record in records}
+
+    @classmethod
+    async def load(cls, store: Store) -> "Roster":
+        return cls(await store.read(sessions.used_since, time.time() - ACTIVE_FOR))
+
+    def get(self, session_id: str) -> SessionRecord | None:
+        return self._records.get(session_id)
+
+    def put(self, record: SessionRecord) -> None:
+        # The writers of one commit wake in no order, so an older record can arrive second.
+        known = self._records.get(record.id, record)
+        if (record.message_count, record.last_used) >= (known.message_count, known.last_used):
+            self._records.pop(record.id, None)
+            self._records[record.id] = record
+
+    def remove(self, session_id: str) -> None:
+        self._records.pop(session_id, None)
+
+    def expire(self, keep: Container[str]) -> None:
+        cutoff = time.time() - ACTIVE_FOR
+        old = takewhile(lambda record: record.last_used < cutoff, self._records.values())
+        for session_id in [record.id for record in old if record.id not in keep]:
+            del self._records[session_id]
+
+    def records(self) -> Collection[SessionRecord]:
+        """Least recently used first."""
+        return self._records.values()

@@ -1,0 +1,125 @@
+"""The actor for one session. It exists only while the session has work."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from attrs import frozen
+
+from ...state import sessions
+from ...state.errors import UnknownSession
+from ...state.store import Store
+from ...supervisor import Actor, NotRunning, Reply
+from ..errors import NothingToCancel, QueueFull
+from ..generation import Generation, Phase
+from .roster import Roster
+
+MAX_PROMPTS = 64
+"""In one session at once: the one being answered and those waiting."""
+
+
+@frozen
+class _Submit:
+    generation: Generation
+    reply: Reply[None]
+
+
+@frozen
+class _Cancel:
+    queued_too: bool
+    reply: Reply[None]
+
+
+@frozen
+class _Delete:
+    reply: Reply[None]
+
+
+@frozen
+class _WorkEnded:
+    pass
+
+
+_Message = _Submit | _Cancel | _Delete | _WorkEnded
+
+
+class Session(Actor[_Message]):
+    def __init__(
+        self, id: str, store: Store, roster: Roster, on_retire: Callable[["Session"], None]
+    ) -> None:
+        super().__init__(f"session {id}", capacity=2 * MAX_PROMPTS)
+        self.id = id
+        self._store = store
+        self._roster = roster
+        self._on_retire = on_retire
+        self._generations: list[Generation] = []
+        self._deleting = False
+
+    @property
+    def active(self) -> Generation | None:
+        return next(iter(self._unfinished()), None)
+
+    async def submit(self, generation: Generation) -> None:
+        await self._mailbox.ask(partial(_Submit, generation))
+
+    async def cancel(self, *, queued_too: bool) -> None:
+        await self._mailbox.ask(partial(_Cancel, queued_too), urgent=True)
+
+    async def delete(self) -> None:
+        await self._mailbox.ask(_Delete, urgent=True)
+
+    def _handle(self, message: _Message) -> None:
+        self._generations = self._unfinished()
+        match message:
+            case _Submit(reply=reply) | _Delete(reply=reply) if self._deleting:
+                reply.fail(UnknownSession(self.id))
+            case _Submit(reply=reply) if len(self._generations) >= MAX_PROMPTS:
+                reply.fail(QueueFull(f"{self.name} is at its limit of {MAX_PROMPTS} prompts"))
+            case _Submit(generation, reply):
+                self._generations.append(generation)
+                self._children.start_soon("generation", partial(generation.run, self._wake))
+                reply.send(None)
+            case _Cancel(reply=reply) if not self._generations:
+                reply.fail(NothingToCancel(self.id))
+            case _Cancel(queued_too, reply):
+                cancelled = self._cancel(self._generations if queued_too else self._generations[:1])
+                self._answer_later(reply, partial(self._wait_ended, cancelled))
+            case _Delete(reply):
+                self._deleting = True
+                self._answer_later(reply, partial(self._delete, self._cancel(self._generations)))
+            case _WorkEnded():
+                pass
+        if self._generations:
+            self._generations[0].proceed()
+
+    def _retire(self) -> bool:
+        if self._generations:
+            return False
+        self._on_retire(self)
+        return True
+
+    def _unfinished(self) -> list[Generation]:
+        return [each for each in self._generations if each.phase is not Phase.ENDED]
+
+    def _wake(self) -> None:
+        with suppress(NotRunning):
+            self._mailbox.tell(_WorkEnded(), urgent=True)
+
+    def _cancel(self, generations: list[Generation]) -> list[Generation]:
+        for generation in generations:
+            generation.cancel()
+        return list(generations)
+
+    async def _wait_ended(self, generations: list[Generation]) -> None:
+        for generation in generations:
+            await generation.wait_ended()
+        self._wake()
+
+    async def _delete(self, cancelled: list[Generation]) -> None:
+        try:
+            await self._wait_ended(cancelled)
+            await self._store.write(sessions.delete, self.id)
+            self._roster.remove(self.id)
+        finally:
+            self._deleting = False
+            self._wake()

@@ -1,0 +1,132 @@
+"""Every session: starts their actors on demand, and answers questions about them."""
+
+import time
+from collections.abc import Collection
+from functools import partial
+
+import trio
+from attrs import frozen
+
+from ...state import sessions
+from ...state.records import SessionRecord, StoredMessage
+from ...supervisor import NotRunning, Supervisor, open_supervisor
+from ..errors import NothingToCancel, Overloaded
+from ..generation import Engine, Generation, Phase, Prompt, Transcript
+from .naming import new_session_id, session_name
+from .roster import Roster
+from .session import Session
+
+MAX_WORKING = 1000
+STALE_AFTER = 30 * 60
+
+
+@frozen
+class AgentStatus:
+    record: SessionRecord
+    state: str
+    phase: Phase | None
+    last_progress: float
+
+
+class Sessions:
+    def __init__(self, engine: Engine, roster: Roster) -> None:
+        self._engine = engine
+        self._store = engine.runtime.store
+        self._roster = roster
+        self._actors: dict[str, Session] = {}
+        self._supervisor: Supervisor | None = None
+
+    async def run(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
+        async with open_supervisor() as self._supervisor:
+            task_status.started()
+            await trio.sleep_forever()
+
+    def check_ready(self) -> None:
+        """Raise the reason why a plain prompt would be refused. Nothing is sent to the model."""
+        self._running_supervisor()
+        self._engine.models.resolve(None)
+
+    async def submit(
+        self, session_id: str | None, prompt: Prompt, scope: trio.CancelScope
+    ) -> Generation:
+        """Return once the prompt is on disk. Cancelling `scope`, even now, cancels its answer."""
+        if session_id is None:
+            record = self._new_record(prompt)
+        else:
+            record = await self.get(session_id)
+            self._engine.models.resolve(prompt.model or record.model)
+        self._engine.autonomy_for(prompt)
+        if len(self._actors) >= MAX_WORKING and record.id not in self._actors:
+            raise Overloaded(f"the daemon is at its limit of {MAX_WORKING} working sessions")
+
+        transcript = Transcript(self._store, record, is_new=not session_id, publish=self._publish)
+        generation = Generation(prompt, self._engine, transcript, scope)
+        await self._actor(record.id).submit(generation)
+        await generation.wait_accepted()
+        return generation
+
+    async def cancel(self, session_id: str, *, queued_too: bool) -> None:
+        """Return once the generation has ended and let go of all that it held."""
+        if session_id not in self._actors:
+            raise NothingToCancel(session_id)
+        await self._actors[session_id].cancel(queued_too=queued_too)
+
+    async def delete(self, session_id: str) -> None:
+        await self._actor(session_id).delete()
+
+    async def get(self, session_id: str) -> SessionRecord:
+        return self._roster.get(session_id) or await self._store.read(sessions.get, session_id)
+
+    async def page(self, offset: int, limit: int) -> list[SessionRecord]:
+        return await self._store.read(sessions.page, offset, limit)
+
+    async def messages(
+        self, session_id: str, offset: int, limit: int
+    ) -> tuple[SessionRecord, list[StoredMessage]]:
+        return await self._store.read(sessions.messages, session_id, offset, limit)
+
+    def active(self) -> Collection[SessionRecord]:
+        """Those that are working, or were used in the last day."""
+        self._roster.expire(keep=self._actors)
+        return self._roster.records()
+
+    def status(self, record: SessionRecord) -> AgentStatus:
+        actor = self._actors.get(record.id)
+        if generation := actor and actor.active:
+            return AgentStatus(record, "working", generation.phase, generation.last_progress)
+        stale = time.time() - record.last_used > STALE_AFTER
+        return AgentStatus(record, "stale" if stale else "idle", None, record.last_used)
+
+    def _new_record(self, prompt: Prompt) -> SessionRecord:
+        model = self._engine.models.resolve(prompt.model).full_name
+        cwd = prompt.cwd or str(self._engine.runtime.workspace)
+        now = time.time()
+        return SessionRecord(new_session_id(), session_name(prompt.text), model, cwd, now, now)
+
+    def _publish(self, record: SessionRecord) -> None:
+        self._roster.put(record)
+        self._roster.expire(keep=self._actors)
+
+    def _running_supervisor(self) -> Supervisor:
+        if self._supervisor is None or self._supervisor.closing:
+            raise NotRunning("the daemon is stopping")
+        return self._supervisor
+
+    def _actor(self, session_id: str) -> Session:
+        supervisor = self._running_supervisor()
+        if session_id not in self._actors:
+            actor = Session(session_id, self._store, self._roster, on_retire=self._forget)
+            self._actors[session_id] = actor
+            supervisor.start_soon(actor.name, partial(self._run_actor, actor))
+        return self._actors[session_id]
+
+    async def _run_actor(self, actor: Session, *, task_status: trio.TaskStatus[None]) -> None:
+        """A crashed actor is not restarted: the session's next message starts a new one."""
+        try:
+            await actor.run(task_status=task_status)
+        finally:
+            self._forget(actor)
+
+    def _forget(self, actor: Session) -> None:
+        if self._actors.get(actor.id) is actor:
+            del self._actors[actor.id]
