@@ -1,0 +1,24 @@
+from pathlib import Path
+
+from ...actors.session import Sessions
+from ...actors.tool import ToolPool
+from ..access import protect
+from ..exchange import App
+from ..headers import add_standard_headers
+from ..tools import tool_routes
+from .chat import chat_routes
+from .failures import render_failure
+from .sessions import session_routes
+from .system import system_routes
+
+
+def rho_app(key: str, sessions: Sessions, tools: ToolPool, workspace: Path) -> App:
+    app = App(__name__)
+    protect(app, key)
+    app.after_request(add_standard_headers)
+    app.register_error_handler(Exception, render_failure)
+    app.register_blueprint(system_routes(sessions, workspace))
+    app.register_blueprint(chat_routes(sessions))
+    app.register_blueprint(session_routes(sessions))
+    app.register_blueprint(tool_routes(tools))
+    return app

@@ -1,0 +1,94 @@
+"""Serve an app on a loopback port, with each connection failing alone.
+
+`hypercorn.trio.serve` lets an error in one connection end them all, and at shutdown it waits for
+ever on a client that has stopped reading. So this accepts connections itself and hands each one to
+Hypercorn.
+"""
+
+import logging
+import socket
+from typing import cast
+
+import trio
+from hypercorn.app_wrappers import ASGIWrapper
+from hypercorn.config import Config
+from hypercorn.trio.tcp_server import TCPServer
+from hypercorn.trio.worker_context import WorkerContext
+from hypercorn.typing import ASGIFramework, ConnectionState
+from quart import Quart
+
+logger = logging.getLogger(__name__)
+
+HOST = "127.0.0.1"
+_BACKLOG = 2048
+_KEEP_ALIVE = 75
+_UNREAD_TIMEOUT_MS = 60_000
+_SHUTDOWN_GRACE = 1.0
+
+
+def listen(port: int) -> socket.socket:
+    listener = socket.create_server((HOST, port), backlog=_BACKLOG)
+    if hasattr(socket, "TCP_USER_TIMEOUT"):
+        # Inherited by each connection. It drops a client whose buffers have stayed full this long.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _UNREAD_TIMEOUT_MS)
+    return listener
+
+
+async def serve(app: Quart, listener: socket.socket, *, task_status: trio.TaskStatus[None]) -> None:
+    """When cancelled, give responses under way a moment to finish. `listener` stays open."""
+    config = Config()
+    config.errorlog = logger
+    config.include_server_header = False
+    config.keep_alive_timeout = _KEEP_ALIVE
+    wrapped = ASGIWrapper(cast("ASGIFramework", app))
+    context = WorkerContext(max_requests=None)
+    connections: set[_Connection] = set()
+
+    async def converse(stream: trio.SocketStream) -> None:
+        connection = _Connection(wrapped, config, context, stream)
+        connections.add(connection)
+        try:
+            await connection.serve()
+        finally:
+            connections.remove(connection)
+
+    accepting = trio.SocketListener(trio.socket.from_stdlib_socket(listener.dup()))
+    async with trio.open_nursery() as nursery:
+        try:
+            task_status.started()
+            await trio.serve_listeners(converse, [accepting], handler_nursery=nursery)
+        finally:
+            with trio.move_on_after(_SHUTDOWN_GRACE, shield=True):
+                await context.terminated.set()
+                while connections:
+                    await next(iter(connections)).closed.wait()
+            for connection in connections:
+                connection.abort()
+
+
+class _Connection(TCPServer):
+    def __init__(
+        self, app: ASGIWrapper, config: Config, context: WorkerContext, stream: trio.SocketStream
+    ) -> None:
+        super().__init__(app, config, context, ConnectionState({}), stream)  # type: ignore[arg-type]
+        self.closed = trio.Event()
+        self._socket = stream.socket
+        self._scope = trio.CancelScope(shield=True)
+
+    async def serve(self) -> None:
+        try:
+            with self._scope:
+                await self.run()
+        except Exception:
+            logger.exception("a connection failed")
+        finally:
+            self.closed.set()
+
+    def abort(self) -> None:
+        self._scope.cancel()
+        self._socket.close()  # Hypercorn shields its writes, so cancelling does not end one.
+
+    async def _read_data(self) -> None:
+        await super()._read_data()
+        # The keep-alive timer would hold the descriptor long after the client has gone.
+        await self.idle_task.stop()
