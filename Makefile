@@ -1,0 +1,45 @@
+PYTHON ?= python3
+VENV ?= .venv
+UV := .cache/uv/bin/uv
+MODEL := .cache/smol.gguf
+LLAMA_SERVER := .cache/llama/bin/llama-server
+
+export UV_PROJECT_ENVIRONMENT := $(VENV)
+SYNC := $(UV) sync --quiet --locked --inexact --python $(PYTHON)
+
+.PHONY: run test lint real-model
+
+run: $(UV)
+	$(SYNC) --no-dev
+	$(VENV)/bin/roost start --detach --config examples/roost.toml $(ARGS)
+	@echo
+	@echo 'It is supervising a small web server. Try:'
+	@echo '  . $(VENV)/bin/activate'
+	@echo '  roost status          see the tool and its pid; kill that pid and look again'
+	@echo '  roost chat "Hello"    needs a model, and says how to add one'
+	@echo '  roost stop            end the daemon and everything under it'
+
+test: $(UV)
+	$(SYNC)
+	$(VENV)/bin/pytest $(ARGS)
+
+lint: $(UV)
+	$(SYNC)
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
+
+# What the real-model tests need. They are skipped without it, except in CI.
+real-model: $(MODEL) $(if $(shell command -v llama-server),,$(LLAMA_SERVER))
+
+$(MODEL): | $(UV)
+	$(SYNC) --group real-model
+	$(VENV)/bin/python tools-fixtures/fetch_model.py $@
+
+$(LLAMA_SERVER):
+	micromamba create --yes --quiet --prefix $(CURDIR)/.cache/llama --channel conda-forge llama.cpp
+
+$(UV):
+	$(PYTHON) -m venv .cache/uv
+	.cache/uv/bin/pip install --quiet uv

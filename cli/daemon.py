@@ -1,0 +1,136 @@
+"""The daemon: every part is made here and put under the root supervisor."""
+
+import logging
+import os
+import resource
+import signal
+import socket
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import trio
+from attrs import frozen
+
+from ..actors.generation import Engine, Models, open_http_client
+from ..actors.redaction import Redactor
+from ..actors.runtime import Runtime
+from ..actors.session import Roster, Sessions
+from ..actors.tool import ToolPool
+from ..state import generations, runs, tool_orders
+from ..state.config import Config
+from ..state.home import Discovery, Home
+from ..state.store import Store, open_store
+from ..supervisor import ChildFailed, Restart, RestartPolicy, open_supervisor
+from ..supervisor.process import Spawner, clean_environment, end_runs, guard, new_run
+from ..web import opentool, rho, server
+from .errors import CommandError
+
+logger = logging.getLogger(__name__)
+
+_SERVICE = RestartPolicy(Restart.ALWAYS)
+_GUARDIAN = RestartPolicy(Restart.ALWAYS, budget=None, max_delay=1.0)
+# A working session holds three or more, and the usual soft limit is 1024.
+_DESCRIPTORS_WANTED = 8192
+
+
+@frozen
+class Daemon:
+    home: Home
+    config: Config
+    config_file: Path
+    environ: Mapping[str, str]
+    on_ready: Callable[[Discovery], None]
+
+    def run(self) -> None:
+        """Serve until a signal says to stop. The caller has claimed the home."""
+        _prepare_process()
+        self.home.ensure_key()
+        key = self.home.key(self.environ)
+        with (
+            _listen(self.config.server.port, "--port") as rho_port,
+            _listen(self.config.server.opentool_port, "--opentool-port") as opentool_port,
+            open_store(self.home.database) as store,
+        ):
+            try:
+                trio.run(self._serve, key, store, rho_port, opentool_port)
+            except ChildFailed as error:
+                raise CommandError(f"the daemon cannot go on: {error}") from None
+        logger.info("stopped")
+
+    async def _serve(
+        self, key: str, store: Store, rho_port: socket.socket, opentool_port: socket.socket
+    ) -> None:
+        with trio.open_signal_receiver(*_stop_signals()) as signals:
+            environment = clean_environment(self.environ, self.config.pass_env)
+            spawner = Spawner(await self._recover(store), environment)
+            models = Models(self.config, self.config_file, self.environ)
+            redact = Redactor([key, *models.api_keys.values()])
+            runtime = Runtime(store, spawner, redact, Path.cwd())
+            tools = ToolPool(self.config.tools, await store.read(tool_orders.load), runtime)
+
+            async with open_http_client() as http, open_supervisor(ordered=True) as root:
+                engine = Engine(runtime, self.config.agent, models, http)
+                sessions = Sessions(engine, await Roster.load(store))
+                rho_app = rho.rho_app(key, sessions, tools, runtime.workspace)
+                start = partial(root.start, policy=_SERVICE, essential=True)
+
+                await root.start("guardian", partial(guard, spawner), _GUARDIAN)
+                await start("tools", tools.run)
+                all_sessions = await start("sessions", sessions.run)
+                await start("rho port", partial(server.serve, rho_app, rho_port))
+                await start(
+                    "opentool port",
+                    partial(server.serve, opentool.opentool_app(key), opentool_port),
+                )
+                self._announce(rho_port, opentool_port)
+
+                logger.info("stopping on %s", signal.Signals(await anext(signals)).name)
+                # Out of order, so that the ports are still there to send each chat its last event.
+                await all_sessions.stop()
+
+    async def _recover(self, store: Store) -> int:
+        """Clear up after the last daemon, and return this one's run once it is on record."""
+        home = self.home.identity()
+        if unswept := await store.read(runs.unswept, home):
+            await end_runs(unswept)
+        await store.write(runs.replace, run := new_run(), home)
+        if interrupted := await store.write(generations.recover):
+            logger.warning("settled %d prompts that the last daemon left unfinished", interrupted)
+        return run
+
+    def _announce(self, rho_port: socket.socket, opentool_port: socket.socket) -> None:
+        discovery = Discovery(os.getpid(), _url(rho_port), _url(opentool_port) + opentool.PREFIX)
+        self.home.announce(discovery)
+        logger.info("listening on %s", discovery.url)
+        self.on_ready(discovery)
+
+
+def _prepare_process() -> None:
+    # If this was inherited as ignored, the kernel would discard every child's exit status.
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _DESCRIPTORS_WANTED if hard < 0 else min(_DESCRIPTORS_WANTED, hard)
+    if 0 <= soft < wanted:
+        with suppress(OSError, ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+def _stop_signals() -> list[signal.Signals]:
+    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    return [signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])]
+
+
+def _listen(port: int, option: str) -> socket.socket:
+    try:
+        return server.listen(port)
+    except OSError as error:
+        raise CommandError(
+            f"cannot listen on port {port}: {os.strerror(error.errno or 0).lower()}; "
+            f"choose another with {option}, or 0 for any free one"
+        ) from None
+
+
+def _url(listener: socket.socket) -> str:
+    return f"http://{server.HOST}:{listener.getsockname()[1]}"
