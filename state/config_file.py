@@ -21,7 +21,7 @@ def load_config(path: Path, environ: Mapping[str, str], *, required: bool) -> Co
     """The result has the preset providers, absolute folders and no `${NAME}` left to expand."""
     try:
         text = _read(path) if required or path.exists() else ""
-        config = structure(tomllib.loads(text), Config)
+        config = structure(_parse(text), Config)
         config = evolve(
             config,
             providers=PRESET_PROVIDERS | config.providers,
@@ -32,10 +32,6 @@ def load_config(path: Path, environ: Mapping[str, str], *, required: bool) -> Co
         )
         if config.agent.model is not None:
             check_model("agent.model", config.agent.model, config)
-    except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"{path}: not valid TOML: {error}") from None
-    except RecursionError:
-        raise ConfigError(f"{path}: not valid TOML: it is nested too deeply") from None
     except Malformed as error:
         raise ConfigError("\n".join(f"{path}: {problem}" for problem in error.problems)) from None
     return config
@@ -61,6 +57,15 @@ def _read(path: Path) -> str:
     if len(text) > MAX_FILE_SIZE:
         raise Malformed(f"is longer than the limit of {MAX_FILE_SIZE:,} characters")
     return text
+
+
+def _parse(text: str) -> dict[str, object]:
+    try:
+        return tomllib.loads(text)
+    except ValueError as error:
+        raise Malformed(f"not valid TOML: {error}") from None
+    except RecursionError:
+        raise Malformed("not valid TOML: it is nested too deeply") from None
 
 
 def _resolve(name: str, tool: ToolConfig, folder: Path, environ: Mapping[str, str]) -> ToolConfig:

@@ -2,9 +2,9 @@
 
 import logging
 import random
-from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing, suppress
-from typing import Any, cast
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
 
 import httpx2
 import trio
@@ -63,26 +63,32 @@ async def _attempt(
     headers = {"Authorization": f"Bearer {model.api_key}"} if model.api_key else {}
     patience = model.config.stall_timeout
     reply = ReplyAssembler()
+    rejection: ProviderError | None = None
     try:
         # Not a read timeout, which the comments that keep a dead stream open would keep resetting.
-        with trio.move_on_after(patience) as silence:
+        with trio.move_on_after(patience) as reading:
             async with http.sse(
                 url, method="POST", json=body, headers=headers, max_event_size=MAX_REPLY_LENGTH
-            ) as source:
-                await _raise_unless_stream(source.response)
-                async with aclosing(cast("AsyncGenerator[Any]", aiter(source))) as events:
-                    async for event in events:
-                        if event.data and not reply.closed:
-                            on_event(reply.feed(event.data))
-                            # Reading on to the end of the body is what lets a connection be reused.
-                            silence.relative_deadline = (
-                                _WAIT_FOR_CLOSE if reply.closed else patience
-                            )
+            ) as events:
+                await _raise_unless_stream(events.response)
+                async for event in events:
+                    if not event.data or reply.closed or rejection:
+                        continue
+                    try:
+                        on_event(reply.feed(event.data))
+                    except ProviderError as error:
+                        # Leaving the loop would abandon httpx2's nested generators unclosed.
+                        rejection = error
+                        reading.cancel()
+                    # Reading on to the end of the body is what lets a connection be reused.
+                    reading.relative_deadline = _WAIT_FOR_CLOSE if reply.closed else patience
     except httpx2.RequestError as error:
         if not reply.closed:
             kind = ProviderError if isinstance(error, httpx2.SSEError) else ProviderBusy
             raise kind(f"failed at {url}: {str(error) or type(error).__name__}") from error
-    if silence.cancelled_caught and not reply.closed:
+    if rejection:
+        raise rejection
+    if reading.cancelled_caught and not reply.closed:
         raise ProviderError(f"sent nothing for {patience:g} s, which is its stall_timeout")
     return reply.finish()
 
@@ -92,10 +98,10 @@ async def _raise_unless_stream(response: httpx2.Response) -> None:
     if response.is_success and is_stream:
         return
     body = ""
-    async with aclosing(cast("AsyncGenerator[str]", response.aiter_text())) as pieces:
-        async for piece in pieces:
+    with trio.CancelScope() as reading:
+        async for piece in response.aiter_text():
             if len(body := body + piece) > _ERROR_BODY_READ:
-                break
+                reading.cancel()
     if response.is_success:
         raise ProviderError(f"did not answer with an event stream, but with {body[:300]!r}")
     raise failure(response.status_code, body or response.reason_phrase, _retry_after(response))

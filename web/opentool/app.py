@@ -4,18 +4,15 @@ from typing import Any
 
 from werkzeug.exceptions import HTTPException
 
-from ..access import protect, public
+from ..access import public
+from ..app import App
 from ..errors import Forbidden, Unauthorized
-from ..exchange import App
-from ..headers import add_standard_headers
 
 PREFIX = "/opentool-daemon"
 
 
 def opentool_app(key: str) -> App:
-    app = App(__name__)
-    protect(app, key)
-    app.after_request(add_standard_headers)
+    app = App(__name__, key)
 
     @app.get(f"{PREFIX}/version")
     @public

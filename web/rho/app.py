@@ -2,9 +2,7 @@ from pathlib import Path
 
 from ...actors.session import Sessions
 from ...actors.tool import ToolPool
-from ..access import protect
-from ..exchange import App
-from ..headers import add_standard_headers
+from ..app import App
 from ..tools import tool_routes
 from .chat import chat_routes
 from .failures import render_failure
@@ -13,9 +11,7 @@ from .system import system_routes
 
 
 def rho_app(key: str, sessions: Sessions, tools: ToolPool, workspace: Path) -> App:
-    app = App(__name__)
-    protect(app, key)
-    app.after_request(add_standard_headers)
+    app = App(__name__, key)
     app.register_error_handler(Exception, render_failure)
     app.register_blueprint(system_routes(sessions, workspace))
     app.register_blueprint(chat_routes(sessions))

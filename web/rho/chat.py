@@ -14,8 +14,8 @@ from ...actors.generation import Generation, Prompt
 from ...actors.session import Sessions
 from ...state.strict import Must
 from .. import sse
+from ..app import read_json, scope_of_request
 from ..errors import RequestError
-from ..exchange import read_json, scope_of_request
 from .failures import describe
 from .formats import Json, duration, parse_autonomy, parse_session_id
 from .text_frames import TextFramer
