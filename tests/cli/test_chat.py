@@ -1,0 +1,40 @@
+import re
+import signal
+import subprocess
+
+import pytest
+
+from tests.support.model import HANG, say, script
+from tests.support.waiting import until
+
+
+def test_only_the_reply_goes_to_standard_output_and_a_session_can_be_continued(roost):
+    first = roost.cli("chat", script([say("one\n"), say("\n  two é")]))
+    assert (first.returncode, first.stdout) == (0, "one\n\n  two é\n")
+    [session_id] = re.findall(r"--session (\S+)", first.stderr)
+    second = roost.cli("chat", "--session", session_id, "more")
+    assert (second.stdout, second.stderr) == ("You said: more\n", "")
+    assert re.search(rf"{session_id} +idle +- +2", roost.cli("status").stdout)
+
+
+def test_terminal_escapes_in_a_reply_stay_text(roost):
+    done = roost.cli("chat", script([say("\x1b]0;title\x07\x9b2J\tend")]))
+    assert done.stdout == "\\x1b]0;title\\x07\\x9b2J\tend\n"
+
+
+@pytest.mark.parametrize(
+    ("ending", "cause"), [({"drop": True}, "failed at"), ({"finish": "length"}, "max_tokens")]
+)
+def test_a_reply_that_is_not_whole_fails_the_command(roost, ending, cause):
+    done = roost.cli("chat", script([say("half"), ending]))
+    assert (done.returncode, done.stdout, cause in done.stderr) == (1, "half\n", True)
+
+
+def test_the_reply_streams_and_ctrl_c_cancels_it(roost, model):
+    prompt = script([say("streaming"), HANG])
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([roost.executable, "chat", prompt], env=roost.env, **pipes) as chat:
+        assert chat.stdout.read(6) == b"stream"
+        chat.send_signal(signal.SIGINT)
+        assert (chat.wait(), b"Traceback" in chat.stderr.read()) == (130, False)
+    until(lambda: not model.requests(prompt)[0]["open"])

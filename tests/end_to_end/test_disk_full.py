@@ -1,0 +1,66 @@
+"""A real full disk: the home is a small file system in a mount namespace of the daemon's own."""
+
+import shutil
+import subprocess
+from contextlib import suppress
+
+import pytest
+
+from tests.support.daemon import tool, with_model
+from tests.support.model import bash, say, script
+from tests.support.programs import Census, require
+
+UNSHARE = ["unshare", "--map-root-user", "--mount"]
+
+
+@pytest.fixture
+def small_disk(daemon, model, census):
+    can_mount = shutil.which("unshare") and subprocess.run([*UNSHARE, "true"]).returncode == 0
+    require(can_mount, "unshare and user namespaces")
+    daemon.home.mkdir()
+    mount = 'mount -t tmpfs -o size=8m,mode=700 tmpfs "$ROOST_HOME" && exec "$@"'
+    config = with_model(model) | {"tools": {"t": tool(census.argv("idle"))}}
+    return daemon.start(config, wrapper=[*UNSHARE, "sh", "-c", mount, "sh"])
+
+
+def fill(daemon):
+    filler = daemon.files / "filler"
+    with suppress(OSError):
+        filler.write_bytes(bytes(9_000_000))
+    return filler
+
+
+def test_a_prompt_fails_with_the_cause_and_works_once_there_is_room(small_disk, model):
+    session_id = small_disk.chat("before")["session_id"]
+    before = small_disk.messages(session_id)
+    filler = fill(small_disk)
+    for fields in ({"session_id": session_id}, {}):
+        refused = small_disk.post("/v1/chat", prompt="no room", **fields)
+        assert (refused.status_code, refused.json()["code"]) == (507, "disk_full")
+    assert model.requests("no room") == []
+    assert (small_disk.messages(session_id), len(small_disk.get("/v1/sessions"))) == (before, 1)
+
+    filler.unlink()
+    assert small_disk.chat("after", session_id=session_id)["stop_reason"] == "completed"
+
+
+def test_a_reply_that_cannot_be_saved_is_not_called_done(small_disk, model):
+    held, release = model.gate()
+    with small_disk.stream(script([held, say("unsaved")])) as stream:
+        fill(small_disk)
+        release()
+        last = stream.finish()
+    assert (last.event, "is full" in last.data) == ("error", True)
+
+
+def test_cancel_and_stop_are_heard_and_the_session_recovers(small_disk, census, tmp_path):
+    command = Census(tmp_path / "command")
+    with small_disk.stream(script([bash(command.shell("idle"))]), autonomy="yolo") as stream:
+        census.wait_for(1)
+        command.wait_for(1)
+        filler = fill(small_disk)
+        small_disk.cancel(stream.session_id)
+        small_disk.order("t", "stop")
+        assert census.alive() + command.alive() == []
+    filler.unlink()
+    assert small_disk.chat("after", session_id=stream.session_id)["stop_reason"] == "completed"

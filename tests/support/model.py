@@ -1,0 +1,70 @@
+"""The scripted model server, and the prompts that steer it."""
+
+import json
+import subprocess
+import sys
+import uuid
+from contextlib import contextmanager
+
+import httpx2
+
+from .programs import FIXTURES
+from .waiting import until
+
+KEY = "sk-test-provider-key-0123456789"
+
+
+def script(*replies):
+    """A prompt like no other, so that the requests that carry it can be told apart."""
+    return "script:" + json.dumps([[*replies[0], {"note": uuid.uuid4().hex}], *replies[1:]])
+
+
+def say(text, times=1):
+    return {"text": text, "times": times}
+
+
+def bash(command, **arguments):
+    return {"call": "Bash", "arguments": {"command": command, **arguments}}
+
+
+def event(chunk):
+    return {"raw": f"data: {json.dumps(chunk)}\n\n"}
+
+
+HANG = {"wait": "never"}
+
+
+class ScriptedModel:
+    def __init__(self, base_url, http):
+        self.base_url = base_url
+        self._http = http
+
+    def requests(self, prompt):
+        """Those in which `prompt` is the latest."""
+
+        def latest_prompt(request):
+            return [m["content"] for m in request["body"]["messages"] if m["role"] == "user"][-1]
+
+        return [
+            each for each in self._http.get("/requests").json() if latest_prompt(each) == prompt
+        ]
+
+    def wait_asked(self, prompt):
+        return until(lambda: self.requests(prompt))
+
+    def gate(self):
+        """An action that holds a reply, and the function that lets it go on."""
+        name = uuid.uuid4().hex
+        return {"wait": name}, lambda: self._http.post(f"/gates/{name}")
+
+
+@contextmanager
+def run_scripted_model(*options):
+    command = [sys.executable, FIXTURES / "scripted_model.py", "--key", KEY, *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            base_url = server.stdout.readline().strip()
+            with httpx2.Client(base_url=base_url.removesuffix("/v1"), trust_env=False) as http:
+                yield ScriptedModel(base_url, http)
+        finally:
+            server.kill()
