@@ -1,5 +1,9 @@
-"""Keep the daemon's own secrets out of transcripts, logs and errors."""
+"""Keep the daemon's own secrets out of transcripts, logs and errors.
 
+Redact before cutting: afterwards, what is left of a secret no longer matches.
+"""
+
+import codecs
 from collections.abc import Iterable
 
 # Anything shorter is a placeholder such as "none", and replacing it would mangle ordinary text.
@@ -10,8 +14,28 @@ class Redactor:
     def __init__(self, secrets: Iterable[str]) -> None:
         long_enough = {secret for secret in secrets if len(secret) >= _SHORTEST_SECRET}
         self._secrets = sorted(long_enough, key=len, reverse=True)
+        self._openings = tuple(each[:size] for each in long_enough for size in range(1, len(each)))
 
     def __call__(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, "[redacted]")
         return text
+
+    def undecided(self, text: str) -> int:
+        """How many characters at the end of `text` could be the start of a secret."""
+        return max((len(each) for each in self._openings if text.endswith(each)), default=0)
+
+
+class OutputDecoder:
+    """Turns a program's output into redacted text, wherever the reads happen to cut it."""
+
+    def __init__(self, redact: Redactor) -> None:
+        self._redact = redact
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._held = ""
+
+    def decode(self, data: bytes, *, final: bool = False) -> str:
+        text = self._redact(self._held + self._decoder.decode(data, final))
+        cut = len(text) - (0 if final else self._redact.undecided(text))
+        self._held = text[cut:]
+        return text[:cut]

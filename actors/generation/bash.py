@@ -9,6 +9,7 @@ from attrs import frozen
 from ...state.strict import Must
 from ...supervisor import Supervisor
 from ...supervisor.process import describe_exit
+from ..redaction import OutputDecoder
 from ..runtime import Runtime
 from .openai_request import Function
 
@@ -49,19 +50,18 @@ class Excerpt:
 
     def __init__(self, size: int) -> None:
         self._half = size // 2
-        self._kept = bytearray()
-        self._cut = 0
+        self._start = self._end = ""
+        self._length = 0
 
-    def write(self, data: bytes) -> None:
-        self._kept += data
-        if (excess := len(self._kept) - 2 * self._half) > 0:
-            del self._kept[self._half : self._half + excess]
-            self._cut += excess
+    def write(self, text: str) -> None:
+        room = self._half - len(self._start)
+        self._start += text[:room]
+        self._end = (self._end + text[room:])[-self._half :]
+        self._length += len(text)
 
     def text(self) -> str:
-        notice = f"\n[... {self._cut:,} bytes cut ...]\n".encode() if self._cut else b""
-        kept = self._kept[: self._half] + notice + self._kept[self._half :]
-        return kept.decode(errors="replace")
+        cut = self._length - len(self._start) - len(self._end)
+        return self._start + (f"\n[... {cut:,} characters cut ...]\n" if cut else "") + self._end
 
 
 class Command:
@@ -71,6 +71,7 @@ class Command:
         self._arguments = arguments
         self._runtime = runtime
         self._on_output = on_output
+        self._decoder = OutputDecoder(runtime.redact)
         self._output = Excerpt(OUTPUT_KEPT)
         self._problem: str | None = "The command was stopped before it finished"
         self._answered = False
@@ -83,7 +84,8 @@ class Command:
 
     def result(self) -> tuple[str, bool]:
         """The text for the model so far, and whether it is an error."""
-        output = self._runtime.redact(self._output.text())
+        self._output.write(self._decoder.decode(b"", final=True))
+        output = self._output.text()
         if self._problem is None:
             return output, False
         return f"{output.rstrip()}\n[{self._problem}.]".lstrip("\n"), True
@@ -108,5 +110,5 @@ class Command:
 
     def _write(self, data: bytes) -> None:
         if not self._answered:
-            self._output.write(data)
+            self._output.write(self._decoder.decode(data))
             self._on_output()

@@ -1,11 +1,12 @@
 """The recent output of one tool, across its restarts."""
 
-import codecs
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from attrs import frozen
 
 from ...supervisor import Journal
-from ..redaction import Redactor
+from ..redaction import OutputDecoder, Redactor
 
 CAPACITY = 1024 * 1024
 _TAIL_LENGTH = 2000
@@ -20,24 +21,26 @@ class LogPage:
 
 class ToolLog:
     def __init__(self, redact: Redactor) -> None:
+        self.tail = ""
+        """The last words of the latest run."""
         self._redact = redact
         self._journal = Journal[str](CAPACITY)
-        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._tail = ""
 
-    def begin_run(self) -> None:
-        self._decoder.reset()
-        self._tail = ""
-
-    def write(self, data: bytes) -> None:
-        if text := self._decoder.decode(data):
-            self._journal.append(text)
-            self._tail = (self._tail + text)[-_TAIL_LENGTH:]
-
-    def tail(self) -> str:
-        """The last words of the latest run."""
-        return self._redact(self._tail)
+    @contextmanager
+    def recording(self) -> Iterator[Callable[[bytes], None]]:
+        """Surrounds one run, and gives the function that takes its output."""
+        decoder = OutputDecoder(self._redact)
+        self.tail = ""
+        try:
+            yield lambda data: self._append(decoder.decode(data))
+        finally:
+            self._append(decoder.decode(b"", final=True))
 
     def read(self, cursor: int | None) -> LogPage:
         batch = self._journal.read_nowait(self._journal.origin if cursor is None else cursor)
-        return LogPage(self._redact("".join(batch.entries)), batch.cursor, batch.gap)
+        return LogPage("".join(batch.entries), batch.cursor, batch.gap)
+
+    def _append(self, text: str) -> None:
+        if text:
+            self._journal.append(text)
+            self.tail = (self.tail + text)[-_TAIL_LENGTH:]

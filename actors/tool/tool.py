@@ -91,7 +91,7 @@ class Tool(Actor[_Start | _Restart | _Stop]):
                 return describe(ChildState.STOPPED, reason="stopped on request")
             case _:
                 reason = process.failure or describe_exit(0)
-                return describe(process.state, reason=reason, last_output=self.log.tail())
+                return describe(process.state, reason=reason, last_output=self.log.tail)
 
     def _begin(self) -> None:
         if self._order or (self._order is None and self._config.start == "boot"):
@@ -143,20 +143,20 @@ class Tool(Actor[_Start | _Restart | _Stop]):
 
     async def _run_process(self, *, task_status: trio.TaskStatus[None]) -> None:
         config = self._config
-        self.log.begin_run()
         try:
-            async with self._runtime.spawner.open_tree(
-                config.command,
-                cwd=Path(config.cwd or self._runtime.workspace),
-                env=config.env,
-                on_output=self.log.write,
-                grace=config.stop_grace,
-            ) as tree:
-                self._pid = tree.pid
-                logger.info("%s: started with pid %d", self.name, tree.pid)
-                task_status.started()
-                exit_status = await tree.wait()
-                self._pid = None
+            with self.log.recording() as record:
+                async with self._runtime.spawner.open_tree(
+                    config.command,
+                    cwd=Path(config.cwd or self._runtime.workspace),
+                    env=config.env,
+                    on_output=record,
+                    grace=config.stop_grace,
+                ) as tree:
+                    self._pid = tree.pid
+                    logger.info("%s: started with pid %d", self.name, tree.pid)
+                    task_status.started()
+                    exit_status = await tree.wait()
+                    self._pid = None
         finally:
             self._pid = None
         if exit_status != 0:

@@ -74,7 +74,7 @@ def test_a_flood_with_no_newline_is_cut_in_the_middle(roost):
     flood = "printf start; head -c 50000000 /dev/zero | tr '\\0' x >&2; printf end"
     text, is_error = result_of(roost, bash(flood))
     assert (text[:6], text[-4:], is_error) == ("startx", "xend", False)
-    assert "[... 49,970,008 bytes cut ...]" in text
+    assert "[... 49,970,008 characters cut ...]" in text
     assert len(text) < 30_100
 
 
@@ -118,3 +118,8 @@ def test_keys_are_not_in_the_environment_and_are_redacted_if_found_elsewhere(roo
     (roost.workspace / "leaked").write_text(KEY)
     text, _ = result_of(roost, bash(f"cat {roost.home}/key leaked"))
     assert text == "[redacted]\n[redacted]"
+
+
+def test_a_key_that_straddles_the_cut_is_still_redacted(roost):
+    text, _ = result_of(roost, bash(f"printf '%14980s' ''; cat {roost.home}/key; seq 20000"))
+    assert (roost.key[:8] in text, "[redacted]" in text) == (False, True)
