@@ -18,6 +18,7 @@ run: $(UV)
 	@echo '  roost status          see the tool and its pid; kill that pid and look again'
 	@echo '  roost chat "Hello"    needs a model, and says how to add one'
 	@echo '  roost stop            end the daemon and everything under it'
+	@echo '  make run ARGS="--model ollama/llama3.2"    start it again with a model'
 
 test: $(UV)
 	$(SYNC)

@@ -1,1 +1,1 @@
-"""One folder for each kind of actor, with the plain code that only it needs."""
+"""Sessions, their generations, and tools."""

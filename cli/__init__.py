@@ -1,1 +1,1 @@
-"""The commands, and the one place where the daemon is wired together."""
+"""The `roost` command, and the assembly of the daemon that it starts."""

@@ -6,7 +6,7 @@ import sys
 import httpx2
 
 from ..state.home import Home
-from .client import connect, raise_if_refused
+from .client import connect
 from .errors import CommandError
 from .terminal import printable
 
@@ -15,13 +15,15 @@ def chat(home: Home, request: dict[str, str | None]) -> None:
     """Only the reply goes to standard output. Hanging up, as Ctrl-C does, cancels it."""
     with (
         connect(home) as (client, _),
-        client.sse("/v1/chat", method="POST", content=json.dumps(request)) as events,
+        client.sse(
+            "/v1/chat", method="POST", content=json.dumps(request), max_event_size=None
+        ) as events,
     ):
-        session_id = raise_if_refused(events.response).headers["X-Rho-Session-ID"]
+        session_id = events.response.headers["X-Rho-Session-ID"]
         try:
             _print_reply(events)
         finally:
-            if not request["session_id"]:
+            if session_id != request["session_id"]:
                 print(f"To continue: roost chat --session {session_id} PROMPT", file=sys.stderr)
 
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+import httpx2
 import trio
 from attrs import frozen
 
@@ -70,7 +71,7 @@ class Daemon:
             runtime = Runtime(store, spawner, redact, Path.cwd())
             tools = ToolPool(self.config.tools, await store.read(tool_orders.load), runtime)
 
-            async with open_http_client() as http, open_supervisor(ordered=True) as root:
+            async with _http_client() as http, open_supervisor(ordered=True) as root:
                 engine = Engine(runtime, self.config.agent, models, http)
                 sessions = Sessions(engine, await Roster.load(store))
                 rho_app = rho.rho_app(key, sessions, tools, runtime.workspace)
@@ -129,6 +130,16 @@ def _listen(port: int, option: str) -> socket.socket:
         raise CommandError(
             f"cannot listen on port {port}: {os.strerror(error.errno or 0).lower()}; "
             f"choose another with {option}, or 0 for any free one"
+        ) from None
+
+
+def _http_client() -> httpx2.AsyncClient:
+    try:
+        return open_http_client()
+    except (OSError, ValueError, httpx2.InvalidURL) as error:
+        raise CommandError(
+            f"cannot set up HTTP ({type(error).__name__}); check SSL_CERT_FILE, SSL_CERT_DIR, "
+            "HTTP_PROXY, HTTPS_PROXY and ALL_PROXY in the environment"
         ) from None
 
 

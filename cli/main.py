@@ -1,5 +1,6 @@
 """The command line. Each command imports its own code, so that the quick ones start quickly."""
 
+import io
 import os
 import sys
 from pathlib import Path
@@ -17,9 +18,27 @@ app = typer.Typer(
     help="One local daemon that supervises AI agents and their tools.",
     no_args_is_help=True,
     add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"roost {version('roost')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 @app.command()
@@ -76,9 +95,11 @@ def _home() -> Home:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A reply may not fit the locale.
     try:
         app(prog_name="roost")
-    except (CommandError, StateError) as error:
+    except (CommandError, StateError, OSError) as error:
         for line in printable(str(error)).split("\n"):
             print(f"roost: {line}", file=sys.stderr)
         sys.exit(error.exit_status if isinstance(error, CommandError) else 1)

@@ -10,7 +10,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from ..state.home import Home
-from .client import connect, raise_if_refused
+from .client import connect
 from .terminal import printable
 
 Json = dict[str, Any]
@@ -25,8 +25,8 @@ def status(home: Home, *, as_json: bool) -> None:
             **asdict(daemon),
             **client.get("/v1/health").json(),
             **client.get("/v1/ready").json(),
-            "tools": raise_if_refused(client.get("/v1/tools")).json(),
-            "agents": raise_if_refused(client.get("/v1/agent/status")).json()["agents"],
+            "tools": client.get("/v1/tools").json(),
+            "agents": client.get("/v1/agent/status").json()["agents"],
         }
     if as_json:
         print(json.dumps(report, indent=2))

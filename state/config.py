@@ -100,7 +100,7 @@ PRESET_PROVIDERS = {
 
 
 def qualify(model: str, default_model: str | None) -> str:
-    """A bare name belongs to the default model's provider."""
+    """Give a name that has no provider the default model's."""
     if "/" in model or default_model is None:
         return model
     return f"{default_model.partition('/')[0]}/{model}"

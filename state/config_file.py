@@ -86,5 +86,5 @@ def _resolve(name: str, tool: ToolConfig, folder: Path, environ: Mapping[str, st
     return evolve(
         tool,
         env={key: expand(key, value) for key, value in tool.env.items()},
-        cwd=tool.cwd and str(folder.absolute() / expanduser(tool.cwd)),  # noqa: PTH111
+        cwd=tool.cwd and str(folder.absolute() / expanduser(tool.cwd)),
     )

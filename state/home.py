@@ -38,7 +38,7 @@ class Home:
     @classmethod
     def locate(cls, environ: Mapping[str, str]) -> "Home":
         chosen = environ.get("ROOST_HOME") or platformdirs.user_state_dir("roost")
-        return cls(Path(chosen).expanduser().absolute())
+        return cls(Path(os.path.expanduser(chosen)).absolute())
 
     def identity(self) -> str:
         """The same after the folder is renamed, and different for a copy."""
@@ -102,13 +102,14 @@ class Home:
         with self._explaining_errors():
             self.key_file.chmod(0o600)
 
+    def key_source(self, environ: Mapping[str, str]) -> str:
+        """The name of a variable, or the path of the key file."""
+        return next((name for name in KEY_VARIABLES if environ.get(name)), str(self.key_file))
+
     def key(self, environ: Mapping[str, str]) -> str:
-        if source := next((name for name in KEY_VARIABLES if environ.get(name)), None):
-            key = environ[source].strip()
-        else:
-            source = str(self.key_file)
-            with self._explaining_errors():
-                key = self.key_file.read_text("utf-8-sig", "replace").strip()
+        source = self.key_source(environ)
+        with self._explaining_errors():
+            key = (environ.get(source) or self.key_file.read_text("utf-8-sig", "replace")).strip()
         if not re.fullmatch(r"[!-~]+", key):
             raise HomeError(
                 f"{source} must hold one word of ASCII characters; remove it to get a generated key"

@@ -94,14 +94,16 @@ class Store:
                 group.committed.set()
 
     def _commit(self, operations: list[_Operation]) -> list[outcome.Outcome[Any]]:
+        began = False
         try:
             with _translating_errors(self._path), self._writer as db:
                 db.execute("BEGIN IMMEDIATE")
+                began = True
                 return [outcome.Value(operation(db)) for operation in operations]
         except Exception as error:
-            if len(operations) == 1:
-                return [outcome.Error(error)]
-        # Savepoints would charge every write for this rare case, and a full disk defeats them.
+            if len(operations) == 1 or not began:
+                return [outcome.Error(error) for _ in operations]
+        # One by one, to find the one at fault. Savepoints would charge every write for this.
         return [result for operation in operations for result in self._commit([operation])]
 
 

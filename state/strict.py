@@ -87,7 +87,7 @@ _KINDS: dict[type, str] = {
     int: "a whole number",
     float: "a number",
     list: "a list",
-    dict: "a table of keys and values",
+    dict: "an object of keys and values",
     type(None): "null",
 }
 

@@ -145,7 +145,9 @@ class Handler(BaseHTTPRequestHandler):
             self.send_error(404)
 
     def do_POST(self) -> None:
-        content = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        content = self.rfile.read(length := int(self.headers.get("Content-Length", 0)))
+        if len(content) < length:
+            raise ConnectionResetError
         if self.path.startswith("/gates/"):
             self.server.gates[self.path.removeprefix("/gates/")].set()
             self.send_json(200, {})

@@ -1,1 +1,1 @@
-"""HTTP and SSE. A handler parses a request, sends one message or makes one query, and renders."""
+"""Translates between HTTP and the actors. A disconnect can cancel a handler, so none has state."""

@@ -1,17 +1,19 @@
 """Server-sent events."""
 
+import re
 from collections.abc import AsyncGenerator, Mapping
 
 from quart import Response, current_app
 
 HEARTBEAT = ": keep-alive\n\n"
 HEARTBEAT_INTERVAL = 15
+_LINE_END = re.compile(r"\r\n?|\n")
 
 
 def frame(data: str, event: str | None = None) -> str:
-    """`data` must have no CR. The space after each colon is one that Rho's clients insist on."""
+    """The space after each colon is one that Rho's clients insist on."""
     name = f"event: {event}\n" if event else ""
-    return name + "data: " + data.replace("\n", "\ndata: ") + "\n\n"
+    return name + "data: " + _LINE_END.sub("\ndata: ", data) + "\n\n"
 
 
 def stream(frames: AsyncGenerator[str, None], headers: Mapping[str, str]) -> Response:

@@ -17,6 +17,7 @@ from .transcript import Transcript
 
 DRAFT_INTERVAL = 1.0
 """Seconds of streamed text that killing the daemon can lose."""
+_ERROR_LENGTH = 1000
 
 
 class Agent:
@@ -26,7 +27,7 @@ class Agent:
         self._engine = engine
         self._transcript = transcript
         self._progress = progress
-        self._model = engine.models.resolve(prompt.model or transcript.record.model)
+        self._model = engine.models.resolve_for(transcript.record, prompt.model)
         self._max_turns = prompt.max_turns or engine.config.max_turns
         self._toolbox = Toolbox(engine.autonomy_for(prompt), engine.runtime, progress.touch)
         self._context = Context([])
@@ -49,7 +50,7 @@ class Agent:
                     self._unsaved = await self._toolbox.call(call, commands)
                     await self._save()
         # Rho's clients know no stop reason, and would take the text so far for a whole answer.
-        self._progress.text.append(f"\n\n[Stopped at the limit of {self._max_turns} turns.]")
+        self._progress.text.append(f"\n\n[Stopped at the turn limit of {self._max_turns}.]")
         return StopReason.MAX_TURNS
 
     def last_step(self) -> Message | None:
@@ -77,10 +78,13 @@ class Agent:
                 except ProviderError as error:
                     overflowed = isinstance(error, ContextOverflow) and not self._streamed
                     if not (overflowed and self._context.halve()):
-                        # Providers quote a key that they refuse.
-                        said = self._engine.runtime.redact(str(error))
-                        raise ProviderError(f"{model.full_name} {said}") from None
+                        raise self._explain(error) from None
         raise AssertionError("unreachable")
+
+    def _explain(self, error: ProviderError) -> ProviderError:
+        """One short line. It is redacted because providers quote a key that they refuse."""
+        said = self._engine.runtime.redact(str(error))[:_ERROR_LENGTH]
+        return ProviderError(" ".join([self._model.full_name, *said.split()]))
 
     def _on_event(self, text: str) -> None:
         self._progress.advance(Phase.STREAMING)

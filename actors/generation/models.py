@@ -6,6 +6,7 @@ from pathlib import Path
 from attrs import field, frozen
 
 from ...state.config import Config, ProviderConfig, qualify
+from ...state.records import SessionRecord
 from ..errors import ModelUnavailable, UnknownModel
 
 
@@ -25,7 +26,7 @@ class Models:
     def __init__(self, config: Config, config_file: Path, environ: Mapping[str, str]) -> None:
         self._default = config.agent.model
         self._providers = config.providers
-        self._config_name = config_file.name  # Not its path, as callers with no key see this.
+        self._config_file = config_file
         self.api_keys = {
             name: environ.get(provider.api_key_env, "").strip()
             for name, provider in config.providers.items()
@@ -33,22 +34,38 @@ class Models:
         }
 
     def resolve(self, name: str | None) -> Model:
+        """None is the default model."""
         name = qualify(name, self._default) if name else self._default
-        if name is None or "/" not in name:
+        if name is None:
             raise ModelUnavailable(
-                "no model is configured: restart with `roost start --model PROVIDER/MODEL`, "
-                f'or put model = "PROVIDER/MODEL" under [agent] in {self._config_name}'
+                f'no model is configured: put model = "PROVIDER/MODEL" under [agent] in '
+                f"{self._config_file}, or add --model PROVIDER/MODEL, and restart; {self._choices}"
             )
         provider, _, model = name.partition("/")
         if provider not in self._providers or not model:
             raise UnknownModel(
-                f"the model {name!r} has no configured provider; ask for PROVIDER/MODEL "
-                f"with one of {', '.join(sorted(self._providers))}"
+                f"cannot use the model {name!r}: ask for one as PROVIDER/MODEL; {self._choices}"
             )
+
         config = self._providers[provider]
         key = self.api_keys.get(provider)
-        if key is not None and not (key and key.isascii() and key.isprintable()):
+        if config.api_key_env and not (key and key.isascii() and key.isprintable()):
+            # Callers with no key see this, and people paste the key itself into api_key_env.
+            shown = config.api_key_env if config.api_key_env.isupper() else "that api_key_env names"
             raise ModelUnavailable(
-                f"{provider} needs its API key: set {config.api_key_env} and restart Roost"
+                f"{provider} has no API key: set the environment variable {shown} and restart"
             )
         return Model(provider, model, config, key)
+
+    def resolve_for(self, session: SessionRecord, name: str | None) -> Model:
+        """None is the session's model and never the default, which might send it elsewhere."""
+        if name is None and session.model.partition("/")[0] not in self._providers:
+            raise UnknownModel(
+                f"this session's model {session.model!r} has lost its provider: "
+                f"ask for another as PROVIDER/MODEL; {self._choices}"
+            )
+        return self.resolve(name or session.model)
+
+    @property
+    def _choices(self) -> str:
+        return f"the providers are {', '.join(sorted(self._providers))}"

@@ -53,7 +53,7 @@ class ReplyAssembler:
         try:
             chunk = json.loads(data)
         except (ValueError, RecursionError):
-            raise ProviderError(f"sent an event that is not JSON: {data[:200]!r}") from None
+            raise ProviderError(f"sent an event that is not JSON: {data}") from None
 
         match chunk:
             case {"error": error} if error:
@@ -121,7 +121,7 @@ def failure(status: int | None, body: str, retry_after: float | None = None) -> 
         match json.loads(body):
             case {"error": {"message": str(said)}} | {"error": str(said)} | {"message": str(said)}:
                 pass
-    message = f"answered {status or 'with an error'}: {' '.join(_whole(said).split())[:1000]}"
+    message = f"answered {status or 'with an error'}: {_whole(said)}"
     if status == 413 or (status != 429 and _OVERFLOW.search(body)):
         return ContextOverflow(message)
     if status and (status in (408, 409, 429) or status >= 500):

@@ -85,7 +85,7 @@ async def _attempt(
     except httpx2.RequestError as error:
         if not reply.closed:
             kind = ProviderError if isinstance(error, httpx2.SSEError) else ProviderBusy
-            raise kind(f"failed at {url}: {str(error) or type(error).__name__}") from error
+            raise kind(f"failed at {url}: {_root_cause(error) or type(error).__name__}") from error
     if rejection:
         raise rejection
     if reading.cancelled_caught and not reply.closed:
@@ -103,8 +103,17 @@ async def _raise_unless_stream(response: httpx2.Response) -> None:
             if len(body := body + piece) > _ERROR_BODY_READ:
                 reading.cancel()
     if response.is_success:
-        raise ProviderError(f"did not answer with an event stream, but with {body[:300]!r}")
+        raise ProviderError(f"did not answer with an event stream, but with {body or 'nothing'}")
+    if response.status_code == 404 and "json" not in response.headers.get("content-type", ""):
+        raise ProviderError(f"has nothing at {response.url}; check the provider's base_url")
     raise failure(response.status_code, body or response.reason_phrase, _retry_after(response))
+
+
+def _root_cause(error: BaseException) -> str:
+    """The outer errors are often blank, or say no more than that every attempt failed."""
+    cause = error.exceptions[0] if isinstance(error, ExceptionGroup) else None
+    cause = cause or error.__cause__ or error.__context__
+    return (cause and _root_cause(cause)) or str(error)
 
 
 def _retry_after(response: httpx2.Response) -> float | None:

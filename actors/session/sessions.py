@@ -54,7 +54,7 @@ class Sessions:
             record = self._new_record(prompt)
         else:
             record = await self.get(session_id)
-            self._engine.models.resolve(prompt.model or record.model)
+            self._engine.models.resolve_for(record, prompt.model)
         self._engine.autonomy_for(prompt)
         if len(self._actors) >= MAX_WORKING and record.id not in self._actors:
             raise Overloaded(f"the daemon is at its limit of {MAX_WORKING} working sessions")
@@ -86,7 +86,7 @@ class Sessions:
         return await self._store.read(sessions.messages, session_id, offset, limit)
 
     def active(self) -> Collection[SessionRecord]:
-        """Those that are working, or were used in the last day."""
+        """A session counts while it works, and for a day after."""
         self._roster.expire(keep=self._actors)
         return self._roster.records()
 

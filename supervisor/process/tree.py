@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import shlex
 import signal
 import subprocess
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
@@ -149,7 +150,9 @@ class Spawner:
                 )
         except OSError as error:
             place = f" in {cwd}" if error.filename == cwd else ""
-            raise SpawnFailed(f"cannot start {argv[0]}{place}: {error.strerror}") from error
+            raise SpawnFailed(
+                f"cannot start {shlex.quote(argv[0])}{place}: {error.strerror}"
+            ) from error
         except ValueError as error:
             raise SpawnFailed(f"cannot start {argv[0]}: {error}") from error
 

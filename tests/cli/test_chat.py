@@ -22,6 +22,11 @@ def test_terminal_escapes_in_a_reply_stay_text(roost):
     assert done.stdout == "\\x1b]0;title\\x07\\x9b2J\tend\n"
 
 
+def test_a_reply_that_the_locale_cannot_write_is_escaped(roost):
+    done = roost.cli("chat", script([say("café")]), PYTHONIOENCODING="ascii")
+    assert done.stdout == "caf\\xe9\n"
+
+
 @pytest.mark.parametrize(
     ("ending", "cause"), [({"drop": True}, "failed at"), ({"finish": "length"}, "max_tokens")]
 )

@@ -2,11 +2,16 @@ import json
 import os
 import signal
 import socket
+import subprocess
+from contextlib import suppress
+from importlib.metadata import version
 
+import psutil
 import pytest
 
 from tests.support.daemon import FREE_PORTS, tool, with_model
 from tests.support.programs import is_alive
+from tests.support.waiting import until
 
 
 @pytest.fixture
@@ -35,6 +40,42 @@ def test_a_detached_daemon_is_ready_on_return_and_all_gone_after_stop(detached, 
     assert detached.cli("stop").stdout == "Roost has stopped.\n"
     assert (census.alive(), is_alive(status["pid"])) == ([], False)
     assert "stopping on SIGTERM" in (detached.home / "daemon.log").read_text()
+
+
+def test_a_daemon_detached_with_no_standard_input_keeps_its_lock(daemon):
+    command = ["sh", "-c", '"$@" <&-', "sh", daemon.executable, "start", "--detach", *FREE_PORTS]
+    subprocess.run(command, env=daemon.env, check=True, capture_output=True)
+    process = psutil.Process(json.loads((daemon.home / "daemon.json").read_text())["pid"])
+    try:
+        assert daemon.cli("stop").stdout == "Roost has stopped.\n"
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            process.terminate()
+
+
+def test_ctrl_c_during_a_detached_start_leaves_no_daemon(detached):
+    command = [detached.executable, "start", "--detach", *FREE_PORTS]
+    detached.home.mkdir()
+    os.mkfifo(detached.home / "key")  # Reading it holds start-up for as long as the test needs.
+    with subprocess.Popen(command, env=detached.env) as starting:
+        until((detached.home / "daemon.log").exists)
+        [child] = psutil.Process(starting.pid).children()
+        starting.send_signal(signal.SIGINT)
+        assert (starting.wait(), is_alive(child.pid)) == (130, False)
+
+
+@pytest.mark.parametrize("env", [{"SSL_CERT_FILE": "/no/such/file"}, {"ALL_PROXY": "what://x"}])
+def test_a_broken_network_setting_is_named(daemon, env):
+    assert_refused(daemon.cli("start", *FREE_PORTS, **env), *env)
+
+
+def test_an_error_from_the_os_is_one_line(daemon):
+    (daemon.home / "daemon.log").mkdir(parents=True)
+    assert_refused(daemon.cli("start", *FREE_PORTS), "daemon.log")
+
+
+def test_the_version_option(daemon):
+    assert daemon.cli("--version").stdout == f"roost {version('roost')}\n"
 
 
 def test_a_configuration_in_the_working_directory_is_never_picked_up(detached):

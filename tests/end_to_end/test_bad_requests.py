@@ -18,7 +18,7 @@ from tests.support.daemon import with_model
         (b'{"prompt": "\xff"}', 400, None, "not valid Unicode"),
         (b'{"prompt": "\\ud800"}', 400, None, "not valid Unicode"),
         (b"[" * 100_000, 400, None, "nested too deeply"),
-        ([], 400, None, "is a list, but must be a table"),
+        ([], 400, None, "is a list, but must be an object"),
         ({}, 400, None, "prompt: is missing"),
         ({"prompt": None}, 400, None, "prompt: is missing"),
         ({"prompt": ""}, 400, None, "prompt must not be empty"),
@@ -34,7 +34,7 @@ from tests.support.daemon import with_model
         ({"prompt": "a", "cwd": "a\0b"}, 400, "invalid_cwd", "existing directory"),
         ({"prompt": "a", "autonomy": "max"}, 400, "invalid_chat_request", "one of supervised"),
         ({"prompt": "a", "agent": "x"}, 400, "invalid_chat_request", "no such persona"),
-        ({"prompt": "a", "model": "x/y"}, 400, "invalid_chat_request", "no configured provider"),
+        ({"prompt": "a", "model": "x/y"}, 400, "invalid_chat_request", "the providers are local, "),
         ({"prompt": "a" * 2**20}, 400, "body_too_large", "limit of 1,048,576 bytes"),
     ],
     ids=lambda value: str(value)[:30],
@@ -88,10 +88,21 @@ def test_with_no_model_ready_and_chat_say_in_one_line_how_to_add_one(daemon):
     assert (ready.status_code, ready.json()["ready"], chat.status_code) == (503, False, 503)
     [line] = ready.json()["reason"].splitlines()
     assert "--model" in line
+    assert str(daemon.config_file) in line
     assert chat.json()["error"] == line
     assert daemon.cli("chat", "hi").stderr == f"roost: {line}\n"
 
 
 def test_a_missing_provider_key_is_named(daemon, model):
     del daemon.env["LOCAL_KEY"]
-    assert "set LOCAL_KEY" in daemon.start(with_model(model)).http.get("/v1/ready").json()["reason"]
+    assert (
+        "variable LOCAL_KEY"
+        in daemon.start(with_model(model)).http.get("/v1/ready").json()["reason"]
+    )
+
+
+def test_a_key_pasted_in_place_of_its_variable_is_not_repeated(daemon, model):
+    ready = daemon.start(with_model(model, api_key_env="gsk_AbCdEf0123456789")).http.get(
+        "/v1/ready"
+    )
+    assert ("api_key_env" in ready.text, "gsk_" in ready.text) == (True, False)

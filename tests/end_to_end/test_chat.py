@@ -49,6 +49,7 @@ def test_a_stream_delivers_text_before_the_reply_is_over(roost, model):
     ("accept", "kind"),
     [
         ("text/event-stream", "text/event-stream"),
+        ("text/event-stream; charset=utf-8", "text/event-stream"),
         ("*/*", "application/json"),
         ("application/json, text/event-stream", "application/json"),
     ],
@@ -110,7 +111,7 @@ def test_a_turn_cap_stops_before_the_next_request_and_the_session_resumes(roost,
     prompt = script(*[[bash("false")]] * 5)
     reply = roost.chat(prompt, autonomy="yolo", max_turns=2)
     assert (reply["stop_reason"], reply["turns_taken"]) == ("max_turns", 2)
-    assert "limit of 2 turns" in reply["response"]
+    assert "turn limit of 2" in reply["response"]
     assert len(model.requests(prompt)) == 2
     assert roost.chat("go on", session_id=reply["session_id"])["stop_reason"] == "completed"
 
@@ -143,5 +144,5 @@ def test_a_session_is_never_moved_to_another_provider_unasked(daemon, model):
     daemon.start({"agent": {"model": "new/m"}, "providers": {"new": config["providers"]["local"]}})
     refused = daemon.post("/v1/chat", prompt="more", session_id=session_id)
     assert refused.status_code == 400
-    assert "'local/test' has no configured provider" in refused.json()["error"]
+    assert "session's model 'local/test' has lost its provider" in refused.json()["error"]
     assert daemon.chat("more", session_id=session_id, model="m")["stop_reason"] == "completed"

@@ -76,6 +76,12 @@ def test_a_server_that_is_down_is_named(daemon, model):
         response = daemon.start(with_model(model, base_url=url)).post("/v1/chat", prompt="hi")
     assert response.status_code == 502
     assert url in response.json()["error"]
+    assert "Connection refused" in response.json()["error"]
+
+
+def test_a_wrong_base_url_is_named(daemon, model):
+    daemon.start(with_model(model, base_url=model.base_url.removesuffix("/v1")))
+    assert "check the provider's base_url" in daemon.post("/v1/chat", prompt="hi").json()["error"]
 
 
 def test_a_refused_key_is_not_repeated(daemon, model):
@@ -85,10 +91,11 @@ def test_a_refused_key_is_not_repeated(daemon, model):
     assert wrong not in daemon.output.read_text()
 
 
-def test_a_local_model_is_not_reached_through_a_proxy(daemon, model):
+@pytest.mark.parametrize(("variable", "scheme"), [("http_proxy", "http"), ("ALL_PROXY", "socks5")])
+def test_a_local_model_is_not_reached_through_a_proxy(daemon, model, variable, scheme):
     with socket.socket() as proxy:
         proxy.bind(("127.0.0.1", 0))
-        daemon.env["http_proxy"] = f"http://127.0.0.1:{proxy.getsockname()[1]}"
+        daemon.env[variable] = f"{scheme}://127.0.0.1:{proxy.getsockname()[1]}"
         daemon.start(with_model(model, extra_body={"temperature": 0}))
         assert daemon.cli("chat", "direct").stdout == "You said: direct\n"
     assert model.requests("direct")[0]["body"]["temperature"] == 0

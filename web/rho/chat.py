@@ -9,6 +9,7 @@ from typing import Annotated
 import trio
 from attrs import frozen
 from quart import Blueprint, Response, request
+from werkzeug.datastructures import MIMEAccept
 
 from ...actors.generation import Generation, Prompt
 from ...actors.session import Sessions
@@ -101,7 +102,7 @@ def _real_directory(path: str) -> str:
 
 
 def _wants_stream() -> bool:
-    offered = request.accept_mimetypes
+    offered = MIMEAccept([(kind.partition(";")[0], q) for kind, q in request.accept_mimetypes])
     return offered.best_match(["application/json", "text/event-stream"]) == "text/event-stream"
 
 
@@ -136,7 +137,7 @@ async def _frames(generation: Generation) -> AsyncGenerator[str, None]:
 def _final_frame(generation: Generation) -> str:
     if error := generation.outcome.error:
         envelope, _, _ = describe(error)
-        return sse.frame(" ".join(envelope["error"].split()), "error")
+        return sse.frame(envelope["error"], "error")
     return sse.frame(json.dumps(_summary(generation)), "done")
 
 
