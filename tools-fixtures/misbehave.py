@@ -5,6 +5,7 @@ Each process adds its pid to PID_FILE once it is in position, so that a test can
 None lives longer than five minutes, whatever becomes of its supervisor.
 """
 
+import fcntl
 import os
 import resource
 import signal
@@ -90,6 +91,18 @@ def fork_worker_then_fail() -> None:
                 print(f"overlap with {pid}", flush=True)
     start("ignore-sigterm", start_new_session=True)
     sys.exit(1)
+
+
+@behaviour
+def hop() -> None:
+    """Never the same process for long. All share one lock, so that a test can tell if any lives."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    fcntl.flock(os.open(sys.argv[2], os.O_RDONLY), fcntl.LOCK_EX)
+    check_in()
+    deadline = time.monotonic() + 10  # It is hard on the machine.
+    while time.monotonic() < deadline and not os.fork():
+        os.setsid()
+    os._exit(0)
 
 
 @behaviour

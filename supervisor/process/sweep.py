@@ -15,7 +15,6 @@ from .system import Handle, System, native_system
 ORPHAN_GRACE = 1.0
 """Short, because a new daemon waits for it and an orphan's output has nowhere to go."""
 
-_MAX_LISTINGS = 10
 _DESCRIPTOR_RETRY = 0.05
 
 
@@ -40,7 +39,7 @@ class Members:
         """Return once none is left, sending `signals` to each one found."""
         while True:
             try:
-                if not (pids := self._find()):
+                if not (pids := await self._find()):
                     return
                 for pid in [pid for pid in pids if self._send(pid, signals)]:
                     with self._verified(pid) as handle:
@@ -53,21 +52,27 @@ class Members:
                 await trio.sleep(_DESCRIPTOR_RETRY)
             await trio.lowlevel.checkpoint()
 
-    def _find(self) -> list[int]:
+    async def _find(self) -> list[int]:
         # One listing misses a member that forks and exits while the list is being checked, as a
-        # program does to become a daemon. So "none" needs a listing with no new pid in it.
+        # program does to become a daemon. So "none" takes a later listing in which every new pid
+        # is a living stranger.
         seen = set(self._out_of_reach)
-        for _ in range(_MAX_LISTINGS):
+        is_first_listing = True
+        while True:
             new = set(psutil.pids()) - seen
             found = [pid for pid in sorted(new) if self._belongs(pid) and self._alive(pid)]
-            if found or not new:
+            if found or (not is_first_listing and all(map(self._alive, new))):
                 return found
             seen |= new
-        return []
+            is_first_listing = False
+            await trio.lowlevel.checkpoint()
 
     def _alive(self, pid: int) -> bool:
-        with self._verified(pid) as handle:
-            return handle is not None and handle.alive()
+        try:
+            with closing(self._system.open_handle(pid)) as handle:
+                return handle.alive()
+        except ProcessLookupError:
+            return False
 
     def _send(self, pid: int, signals: Collection[int]) -> bool:
         with self._verified(pid) as handle:

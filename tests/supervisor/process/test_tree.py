@@ -1,3 +1,4 @@
+import fcntl
 import os
 import resource
 import signal
@@ -102,6 +103,15 @@ async def test_a_tree_that_keeps_forking_is_ended(open_tree, census):
     async with open_tree(["bash", "-c", forker], grace=0.01):
         await eventually(lambda: len(census.pids()) > 10)
     assert census.alive() == []
+
+
+@pytest.mark.parametrize("system", [linux], indirect=True)
+@pytest.mark.parametrize("attempt", range(10))
+async def test_a_process_that_keeps_changing_its_pid_is_ended(open_tree, census, attempt):
+    async with open_tree(census.argv("hop"), grace=0.01):
+        await eventually(census.pids)
+    with census.path.open() as shared:
+        fcntl.flock(shared, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 async def test_ending_one_tree_leaves_another(open_tree):

@@ -1,0 +1,34 @@
+"""Races too narrow to meet by chance, staged with real processes and a scripted view of them."""
+
+import os
+import resource
+
+import psutil
+
+from roost.supervisor.process import linux, portable
+from roost.supervisor.process.sweep import Members
+from tests.support.programs import is_alive, require
+
+
+async def test_a_pid_that_passes_to_a_stranger_after_the_scan_is_not_signalled(stranger):
+    answers = iter([True])
+    await Members(portable, lambda pid: pid == stranger.pid and next(answers, False)).end(10)
+    assert is_alive(stranger.pid)
+
+
+async def test_the_child_of_a_member_that_exits_during_the_scan_is_found(stranger, monkeypatch):
+    gone = 2**30  # Above any real pid.
+    listings = iter([[gone], [gone + 1]])
+    monkeypatch.setattr(psutil, "pids", lambda: next(listings, [stranger.pid]))
+    await Members(portable, lambda pid: pid == stranger.pid).end(10)
+    assert not is_alive(stranger.pid)
+
+
+def test_a_mark_is_read_from_proc_when_prlimit_is_refused(monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    require(linux.available(), "pidfds")
+    monkeypatch.setattr(resource, "prlimit", refuse)
+    with linux.marking(2**62 + 7):
+        assert linux.mark_of(os.getpid()) == 2**62 + 7
