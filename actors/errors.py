@@ -42,8 +42,12 @@ class ProviderBusy(ProviderError):
         self.retry_after = retry_after
 
 
-class ContextOverflow(ProviderError):
-    pass
+class RequestRefused(ProviderError):
+    """The provider objects to what was sent, so a request with less in it might pass."""
+
+    def __init__(self, message: str, *, too_long: bool) -> None:
+        super().__init__(message)
+        self.too_long = too_long
 
 
 class UnknownTool(ActorError):

@@ -20,6 +20,8 @@ from .records import (
     UserMessage,
 )
 
+_COST_OF_A_MESSAGE = 100
+
 
 def create(db: Connection, record: SessionRecord) -> None:
     _insert(db, "sessions", asdict(record))
@@ -55,7 +57,7 @@ def page(db: Connection, offset: int, limit: int) -> list[SessionRecord]:
 def append(db: Connection, session_id: str, message: Message) -> SessionRecord:
     now = time.time()
     reply = message if isinstance(message, AssistantMessage) else None
-    # Only a model that has answered becomes the session's, so a mistyped one is not inherited.
+    # A session changes model only when the new one answers, so a typo is not inherited.
     rows = db.execute(
         """UPDATE sessions SET last_used = ?, message_count = message_count + 1, turns = turns + ?,
            tool_calls = tool_calls + ?, model = coalesce(?, model) WHERE id = ? RETURNING *""",
@@ -75,27 +77,39 @@ def mark_last_message(db: Connection, record: SessionRecord, reason: StopReason)
 
 
 def messages(
-    db: Connection, session_id: str, offset: int = 0, limit: int = -1
+    db: Connection, session_id: str, offset: int, limit: int
 ) -> tuple[SessionRecord, list[StoredMessage]]:
     rows = db.execute(
         "SELECT * FROM messages WHERE session_id = ? AND position >= ? ORDER BY position LIMIT ?",
         (session_id, offset, limit),
     )
-    found = [
-        StoredMessage(_message(row), row["stop_reason"] and StopReason(row["stop_reason"]))
-        for row in rows
-    ]
-    return get(db, session_id), found
+    return get(db, session_id), [_stored(row) for row in rows]
+
+
+def latest_exchanges(db: Connection, session_id: str, length: int) -> list[StoredMessage]:
+    """The newest messages, back to the first prompt that lies `length` characters from the end."""
+    found = []
+    with _newest_first(db, session_id) as rows:
+        for row in rows:
+            found.append(_stored(row))
+            length -= len(row["text"]) + len(row["calls"] or "") + _COST_OF_A_MESSAGE
+            if length <= 0 and row["role"] == "user":
+                break
+    return found[::-1]
 
 
 def unanswered_calls(db: Connection, session_id: str) -> tuple[ToolCall, ...]:
     """Calls are answered in order, directly after the reply that made them."""
-    newest_first = "SELECT * FROM messages WHERE session_id = ? ORDER BY position DESC"
-    with closing(db.execute(newest_first, (session_id,))) as rows:
+    with _newest_first(db, session_id) as rows:
         for answered, message in enumerate(map(_message, rows)):
             if not isinstance(message, ToolResult):
                 return message.calls[answered:] if isinstance(message, AssistantMessage) else ()
     return ()
+
+
+def _newest_first(db: Connection, session_id: str) -> closing[Cursor]:
+    query = "SELECT * FROM messages WHERE session_id = ? ORDER BY position DESC"
+    return closing(db.execute(query, (session_id,)))
 
 
 def _only(rows: Cursor, session_id: str) -> SessionRecord:
@@ -123,6 +137,10 @@ def _columns(message: Message) -> dict[str, object]:
             }
         case ToolResult():
             return {"role": "tool", **asdict(message)}
+
+
+def _stored(row: Row) -> StoredMessage:
+    return StoredMessage(_message(row), row["stop_reason"] and StopReason(row["stop_reason"]))
 
 
 def _message(row: Row) -> Message:

@@ -5,7 +5,7 @@ from attrs import evolve
 
 from ...state.records import AssistantMessage, Message, StopReason, ToolCall, Usage
 from ...supervisor import open_helpers, open_supervisor
-from ..errors import ContextOverflow, ProviderError
+from ..errors import ProviderError, RequestRefused
 from . import provider
 from .context import Context, estimate_tokens
 from .openai_request import request_body
@@ -64,22 +64,24 @@ class Agent:
         self._unsaved = None
 
     async def _ask_model(self) -> Completion:
-        model = self._model
-        if model.config.context_window:
-            self._context.fit(model.config.context_window)
+        if window := self._model.config.context_window:
+            self._context.fit(window)
         async with open_helpers() as helpers:
             helpers.start_soon(self._keep_drafts)
-            while True:
-                body = request_body(
-                    model, self._system_prompt(), self._context.messages, self._toolbox.functions
-                )
-                try:
-                    return await provider.complete(self._engine.http, model, body, self._on_event)
-                except ProviderError as error:
-                    overflowed = isinstance(error, ContextOverflow) and not self._streamed
-                    if not (overflowed and self._context.halve()):
-                        raise self._explain(error) from None
-        raise AssertionError("unreachable")
+            try:
+                return await self._complete()
+            except ProviderError as error:
+                raise self._explain(error) from None
+
+    async def _complete(self) -> Completion:
+        while True:
+            messages, functions = self._context.messages, self._toolbox.functions
+            body = request_body(self._model, self._system_prompt(), messages, functions)
+            try:
+                return await provider.complete(self._engine.http, self._model, body, self._on_event)
+            except RequestRefused as refusal:
+                if self._streamed or not self._context.shed(too_long=refusal.too_long):
+                    raise
 
     def _explain(self, error: ProviderError) -> ProviderError:
         """One short line. It is redacted because providers quote a key that they refuse."""
@@ -105,7 +107,7 @@ class Agent:
     ) -> AssistantMessage:
         reply = AssistantMessage("".join(self._streamed), calls, self._model.full_name)
         self._streamed.clear()
-        usage = usage or Usage(estimate_tokens(self._context.messages), estimate_tokens([reply]))
+        usage = usage or Usage(self._context.tokens, estimate_tokens(reply))
         return evolve(reply, usage=usage)
 
     def _system_prompt(self) -> str:
@@ -115,5 +117,5 @@ class Agent:
                 f"Your tools run on the user's machine, in {self._engine.runtime.workspace}."
             )
         if self._context.shortened:
-            lines.append("The start of this conversation is left out, to fit your context window.")
+            lines.append("Earlier parts of this conversation are left out.")
         return " ".join(lines)

@@ -91,6 +91,7 @@ class Command:
         return f"{output.rstrip()}\n[{self._problem}.]".lstrip("\n"), True
 
     async def _own_tree(self, *, task_status: trio.TaskStatus[None]) -> None:
+        """Ready means that there is a result. The child then lives on for as long as any stray."""
         timeout = min(self._arguments.timeout, LONGEST_TIMEOUT)
         async with self._runtime.spawner.open_tree(
             ["bash", "-c", "--", self._arguments.command],

@@ -9,12 +9,14 @@ from contextlib import suppress
 from attrs import Factory, define, frozen
 
 from ...state.records import ToolCall, Usage
-from ..errors import ContextOverflow, ProviderBusy, ProviderError
+from ..errors import ProviderBusy, ProviderError, RequestRefused
 
 MAX_REPLY_LENGTH = 8 * 1024 * 1024
 MAX_CALLS = 1024
 _MAX_TOKEN_COUNT = 2**40
-_OVERFLOW = re.compile(r"context[ _](length|size|window)|(prompt|input) is too long", re.I)
+_TOO_LONG = re.compile(
+    r"context[ _](length|size|window)|(prompt|input) (is too long|length|token)", re.IGNORECASE
+)
 
 
 @frozen
@@ -122,8 +124,9 @@ def failure(status: int | None, body: str, retry_after: float | None = None) -> 
             case {"error": {"message": str(said)}} | {"error": str(said)} | {"message": str(said)}:
                 pass
     message = f"answered {status or 'with an error'}: {_whole(said)}"
-    if status == 413 or (status != 429 and _OVERFLOW.search(body)):
-        return ContextOverflow(message)
+    too_long = status == 413 or (status != 429 and bool(_TOO_LONG.search(body)))
+    if too_long or status in (400, 422):
+        return RequestRefused(message, too_long=too_long)
     if status and (status in (408, 409, 429) or status >= 500):
         return ProviderBusy(message, retry_after)
     return ProviderError(message)

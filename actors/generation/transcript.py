@@ -5,9 +5,19 @@ from sqlite3 import Connection
 
 from ...state import generations, sessions
 from ...state.generations import Ticket
-from ...state.records import AssistantMessage, Message, SessionRecord, StopReason, Usage
+from ...state.records import (
+    AssistantMessage,
+    Message,
+    SessionRecord,
+    StopReason,
+    StoredMessage,
+    Usage,
+)
 from ...state.store import Store
 from .prompt import Prompt
+
+HISTORY_READ = 8 * 1024 * 1024
+"""Characters: more than a context window holds, and a ceiling on what an old session costs."""
 
 
 class Transcript:
@@ -53,9 +63,8 @@ class Transcript:
         self._committed(await self._store.write(generations.begin, self._ticket))
         self.begun = True
 
-    async def history(self) -> list[Message]:
-        _, stored = await self._store.read(sessions.messages, self.record.id)
-        return [entry.message for entry in stored]
+    async def history(self) -> list[StoredMessage]:
+        return await self._store.read(sessions.latest_exchanges, self.record.id, HISTORY_READ)
 
     async def extend_draft(self, text: str) -> None:
         assert self._ticket

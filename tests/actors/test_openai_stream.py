@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roost.actors.errors import ContextOverflow, ProviderBusy, ProviderError
+from roost.actors.errors import ProviderBusy, ProviderError, RequestRefused
 from roost.actors.generation.openai_stream import ReplyAssembler, failure
 from roost.state.records import ToolCall, Usage
 
@@ -79,7 +79,7 @@ def test_a_reply_has_a_limit():
         (401, '{"error": {"message": "bad key"}}', ProviderError),
         (429, '{"error": "slow down"}', ProviderBusy),
         (529, "<html>overloaded</html>", ProviderBusy),
-        (400, '{"error": {"message": "no", "code": "context_length_exceeded"}}', ContextOverflow),
+        (400, '{"error": {"message": "no", "code": "context_length_exceeded"}}', RequestRefused),
     ],
 )
 def test_refusals_are_told_apart(status, body, kind):

@@ -23,7 +23,7 @@ async def test_format_1_opens_whole(tmp_path):
         assert await store.write(generations.recover) == 2
         assert await store.read(tool_orders.load) == {"site": False}
         [record] = await store.read(sessions.page, 0, 10)
-        _, stored = await store.read(sessions.messages, record.id)
+        _, stored = await store.read(sessions.messages, record.id, 0, 100)
 
     assert (record.name, record.model, record.turns) == ("Hello, café", "local/test", 4)
     _, greeting, _, request, result, _, _, half, queued = (each.message for each in stored)

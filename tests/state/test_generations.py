@@ -34,7 +34,7 @@ def begin(db, prompt):
 
 
 def transcript(db):
-    return [(each.message, each.stop_reason) for each in sessions.messages(db, "s")[1]]
+    return [(each.message, each.stop_reason) for each in sessions.messages(db, "s", 0, 100)[1]]
 
 
 def test_recovery_keeps_the_draft_and_queued_prompts_in_order():
@@ -81,3 +81,13 @@ def test_counts_follow_the_transcript_and_delete_leaves_no_row():
         sessions.delete(db, "s")
         for table in ("sessions", "messages", "generations", "drafts"):
             assert db.execute(f"SELECT * FROM {table}").fetchall() == []
+
+
+def test_history_is_read_back_only_so_far_and_in_whole_exchanges():
+    with one_session() as db:
+        for prompt in "abc":
+            generations.end(
+                db, begin(db, prompt), StopReason.COMPLETED, AssistantMessage("x" * 9000)
+            )
+        latest = sessions.latest_exchanges(db, "s", 10_000)
+    assert [stored.message.text[0] for stored in latest] == ["b", "x", "c", "x"]
