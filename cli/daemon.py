@@ -5,8 +5,8 @@ import os
 import resource
 import signal
 import socket
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -63,7 +63,7 @@ class Daemon:
     async def _serve(
         self, key: str, store: Store, rho_port: socket.socket, opentool_port: socket.socket
     ) -> None:
-        with trio.open_signal_receiver(*_stop_signals()) as signals:
+        with _receive_stop_signals() as signals:
             environment = clean_environment(self.environ, self.config.pass_env)
             spawner = Spawner(await self._recover(store), environment)
             models = Models(self.config, self.config_file, self.environ)
@@ -75,21 +75,17 @@ class Daemon:
                 engine = Engine(runtime, self.config.agent, models, http)
                 sessions = Sessions(engine, await Roster.load(store))
                 rho_app = rho.rho_app(key, sessions, tools, runtime.workspace)
+                opentool_app = opentool.opentool_app(key)
                 start = partial(root.start, policy=_SERVICE, essential=True)
 
                 await root.start("guardian", partial(guard, spawner), _GUARDIAN)
-                await start("tools", tools.run)
-                all_sessions = await start("sessions", sessions.run)
+                # Early, so that they stop late: status stays up, and each chat gets its last event.
                 await start("rho port", partial(server.serve, rho_app, rho_port))
-                await start(
-                    "opentool port",
-                    partial(server.serve, opentool.opentool_app(key), opentool_port),
-                )
+                await start("opentool port", partial(server.serve, opentool_app, opentool_port))
+                await start("tools", tools.run)
+                await start("sessions", sessions.run)
                 self._announce(rho_port, opentool_port)
-
                 logger.info("stopping on %s", signal.Signals(await anext(signals)).name)
-                # Out of order, so that the ports are still there to send each chat its last event.
-                await all_sessions.stop()
 
     async def _recover(self, store: Store) -> int:
         """Clear up after the last daemon, and return this one's run once it is on record."""
@@ -118,9 +114,14 @@ def _prepare_process() -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
-def _stop_signals() -> list[signal.Signals]:
+def _receive_stop_signals() -> AbstractContextManager[AsyncIterator[int]]:
     under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
-    return [signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])]
+    numbers = [signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])]
+    # Trio hands a signal that was never read to the handler it found, and a second Ctrl-C would
+    # then kill the daemon before it had closed its database.
+    for number in numbers:
+        signal.signal(number, signal.SIG_IGN)
+    return trio.open_signal_receiver(*numbers)
 
 
 def _listen(port: int, option: str) -> socket.socket:

@@ -30,12 +30,11 @@ class ChildState(StrEnum):
     FAILED = "failed"
 
 
-_AFTER_A_RUN = {ChildState.BACKOFF, ChildState.STOPPING, ChildState.STOPPED, ChildState.FAILED}
 _TRANSITIONS: dict[ChildState, set[ChildState]] = {
-    ChildState.STARTING: {ChildState.RUNNING, *_AFTER_A_RUN},
-    ChildState.RUNNING: _AFTER_A_RUN,
+    ChildState.STARTING: {ChildState.RUNNING, ChildState.STOPPING},
+    ChildState.RUNNING: {ChildState.STOPPING},
     ChildState.BACKOFF: {ChildState.STARTING, ChildState.STOPPING},
-    ChildState.STOPPING: {ChildState.STOPPED},
+    ChildState.STOPPING: {ChildState.BACKOFF, ChildState.STOPPED, ChildState.FAILED},
     ChildState.STOPPED: set(),
     ChildState.FAILED: set(),
 }
@@ -59,6 +58,7 @@ class Child:
         self._policy = policy
         self._life = Lifecycle(_TRANSITIONS, ChildState.STARTING)
         self._restarts = 0
+        self._was_stable = False
         self._failure: str | None = None
         # Unshielded, cancelling a supervisor would reach all its children at once, in no order.
         self._scope = trio.CancelScope(shield=True)
@@ -78,8 +78,16 @@ class Child:
     def cancel(self) -> None:
         """Begin to stop, in whatever state."""
         if not self.ended and not self.cancelled:
-            self._life.move(ChildState.STOPPING)
+            self.winding_down()
             self._scope.cancel()
+
+    def winding_down(self) -> None:
+        """For work with a slow clean-up to call first, so that it does not count as running."""
+        life = self._life
+        if life.state is not ChildState.STOPPING:
+            ran_for = life.seconds_in_state if life.state is ChildState.RUNNING else 0
+            self._was_stable = ran_for >= self._policy.stable_after
+            life.move(ChildState.STOPPING)
 
     async def stop(self) -> None:
         """Cancel, and return once the work has finished cleaning up."""
@@ -99,18 +107,19 @@ class Child:
             with self._scope:
                 final_state = await self._run_and_restart()
         finally:
+            self.winding_down()
             self._life.move(ChildState.STOPPED if self.cancelled else final_state)
 
     async def _run_and_restart(self) -> ChildState:
         restarts_in_a_row = 0
         while True:
             await self._run_once()
+            self.winding_down()
             failed = self._failure is not None
             if self.cancelled or not self._policy.applies(failed=failed):
                 return ChildState.FAILED if failed else ChildState.STOPPED
 
-            was_ready = self._life.state is ChildState.RUNNING
-            if was_ready and self._life.seconds_in_state >= self._policy.stable_after:
+            if self._was_stable:
                 restarts_in_a_row = 0
             delay = self._policy.delay(restarts_in_a_row)
             if delay is None:

@@ -15,6 +15,8 @@ from tests.support.programs import Census  # noqa: E402
 def model():
     with run_scripted_model() as model:
         yield model
+        # The daemon retries a refusal with less history, which would hide that it was malformed.
+        assert 400 not in model.statuses()
 
 
 @pytest.fixture

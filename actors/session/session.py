@@ -83,7 +83,7 @@ class Session(Actor[_Message]):
                 reply.fail(NothingToCancel(self.id))
             case _Cancel(queued_too, reply):
                 cancelled = self._cancel(self._generations if queued_too else self._generations[:1])
-                self._answer_later(reply, partial(self._wait_ended, cancelled))
+                self._answer_later(reply, partial(self._confirm_cancel, cancelled))
             case _Delete(reply):
                 self._deleting = True
                 self._answer_later(reply, partial(self._delete, self._cancel(self._generations)))
@@ -102,6 +102,7 @@ class Session(Actor[_Message]):
         return [each for each in self._generations if each.phase is not Phase.ENDED]
 
     def _wake(self) -> None:
+        """Have `_handle` run again, to start the next generation or to retire."""
         with suppress(NotRunning):
             self._mailbox.tell(_WorkEnded(), urgent=True)
 
@@ -110,16 +111,20 @@ class Session(Actor[_Message]):
             generation.cancel()
         return list(generations)
 
-    async def _wait_ended(self, generations: list[Generation]) -> None:
-        for generation in generations:
-            await generation.wait_ended()
-        self._wake()
+    async def _confirm_cancel(self, cancelled: list[Generation]) -> None:
+        await _wait_ended(cancelled)
+        self._wake()  # Last, because the actor cannot retire while it owes this answer.
 
     async def _delete(self, cancelled: list[Generation]) -> None:
         try:
-            await self._wait_ended(cancelled)
+            await _wait_ended(cancelled)
             await self._store.write(sessions.delete, self.id)
             self._roster.remove(self.id)
         finally:
             self._deleting = False
             self._wake()
+
+
+async def _wait_ended(generations: list[Generation]) -> None:
+    for generation in generations:
+        await generation.wait_ended()

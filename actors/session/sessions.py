@@ -109,7 +109,7 @@ class Sessions:
 
     def _running_supervisor(self) -> Supervisor:
         if self._supervisor is None or self._supervisor.closing:
-            raise NotRunning("the daemon is stopping")
+            raise NotRunning("the daemon is starting or stopping")
         return self._supervisor
 
     def _actor(self, session_id: str) -> Session:

@@ -1,22 +1,35 @@
 """The actor for one tool. Its states are those of the supervised child that runs its process."""
 
 import logging
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import trio
-from attrs import frozen
+from attrs import evolve, frozen
 
 from ...state import tool_orders
 from ...state.config import ToolConfig
 from ...state.errors import StorageError
-from ...supervisor import Actor, Child, ChildFailed, ChildState, Reply, Restart, RestartPolicy
+from ...supervisor import (
+    Actor,
+    Child,
+    ChildFailed,
+    ChildState,
+    NotRunning,
+    Reply,
+    Restart,
+    RestartPolicy,
+)
 from ...supervisor.process import describe_exit
 from ..errors import ToolStartFailed
 from ..runtime import Runtime
 from .log import ToolLog
 
 logger = logging.getLogger(__name__)
+
+# A reboot signals the daemon and its tools together, and a tool may well be the quicker to exit.
+_FORGET_ORDER_AFTER = 2.0
 
 
 @frozen
@@ -34,11 +47,7 @@ class ToolStatus:
 
 @frozen
 class _Start:
-    reply: Reply[ToolStatus]
-
-
-@frozen
-class _Restart:
+    afresh: bool
     reply: Reply[ToolStatus]
 
 
@@ -47,7 +56,15 @@ class _Stop:
     reply: Reply[ToolStatus]
 
 
-class Tool(Actor[_Start | _Restart | _Stop]):
+@frozen
+class _ProcessEnded:
+    pass
+
+
+_Message = _Start | _Stop | _ProcessEnded
+
+
+class Tool(Actor[_Message]):
     def __init__(self, id: str, config: ToolConfig, runtime: Runtime, order: bool | None) -> None:
         """`order` is whether the tool was last told to run, if it has been told at all."""
         super().__init__(f"tool {id}")
@@ -59,66 +76,99 @@ class Tool(Actor[_Start | _Restart | _Stop]):
         self._process: Child | None = None
         self._pid: int | None = None
         self._earlier_restarts = 0
+        self._starters: list[Reply[ToolStatus]] = []
 
     async def start(self) -> ToolStatus:
-        return await self._mailbox.ask(_Start)
+        return await self._mailbox.ask(partial(_Start, False))
 
     async def restart(self) -> ToolStatus:
-        return await self._mailbox.ask(_Restart)
+        return await self._mailbox.ask(partial(_Start, True))
 
     async def stop(self) -> ToolStatus:
         """Return once the whole process tree is gone."""
         return await self._mailbox.ask(_Stop, urgent=True)
 
     def status(self) -> ToolStatus:
-        describe = partial(ToolStatus, self.id, self._config.protocol)
+        stopped = self._stopped_status()
         if self._process is None:
-            reason = "stopped on request" if self._order is False else "not started yet"
-            return describe(ChildState.STOPPED, reason=reason)
+            return stopped if self._order is False else evolve(stopped, reason="not started yet")
+        if self._order is False and self._process.ended:
+            return stopped
 
         process = self._process.statistics()
-        describe = partial(
-            describe, pid=self._pid, restarts=self._earlier_restarts + process.restarts
-        )
+        status = evolve(stopped, state=process.state, pid=self._pid, reason=None)
         match process.state:
-            case ChildState.RUNNING if self._pid is None:  # The leader is dead, its strays not yet.
-                return describe(ChildState.STOPPING)
             case ChildState.RUNNING:
-                return describe(process.state, uptime_seconds=round(process.seconds_in_state, 3))
+                return evolve(status, uptime_seconds=round(process.seconds_in_state, 3))
             case ChildState.STARTING | ChildState.STOPPING:
-                return describe(process.state)
-            case _ if self._order is False:
-                return describe(ChildState.STOPPED, reason="stopped on request")
+                return status
             case _:
                 reason = process.failure or describe_exit(0)
-                return describe(process.state, reason=reason, last_output=self.log.tail)
+                return evolve(status, reason=reason, last_output=self.log.tail)
+
+    def _stopped_status(self) -> ToolStatus:
+        return ToolStatus(
+            self.id,
+            self._config.protocol,
+            ChildState.STOPPED,
+            restarts=self._restarts,
+            reason="stopped on request",
+        )
+
+    @property
+    def _restarts(self) -> int:
+        return self._earlier_restarts + (
+            self._process.statistics().restarts if self._process else 0
+        )
 
     def _begin(self) -> None:
+        self._starters = []
         if self._order or (self._order is None and self._config.start == "boot"):
             self._launch()
 
-    def _handle(self, message: _Start | _Restart | _Stop) -> None:
-        # Recorded here, in the order of arrival, so that of overlapping orders the last one wins.
-        self._order = not isinstance(message, _Stop)
-        is_up = self.status().state in (ChildState.STARTING, ChildState.RUNNING)
-        leaving = None if isinstance(message, _Start) and is_up else self._process
-        if leaving:
-            leaving.cancel()
-        self._answer_later(message.reply, partial(self._obey, leaving, self._order))
+    def _handle(self, message: _Message) -> None:
+        match message:
+            case _Start(afresh, reply):
+                self._order = True
+                self._starters.append(reply)
+                is_up = self.status().state in (ChildState.STARTING, ChildState.RUNNING)
+                if self._process and (afresh or not is_up):
+                    self._process.cancel()
+            case _Stop(reply):
+                self._order = False
+                if self._process:
+                    self._process.cancel()
+                # A start that was still waiting has been overruled, and gets the same answer.
+                for asker in (reply, *self._starters):
+                    self._answer_later(asker, partial(self._confirm_stop, self._process))
+                self._starters = []
+            case _ProcessEnded():
+                pass
+        self._serve_starters()
 
-    async def _obey(self, leaving: Child | None, starting: bool) -> ToolStatus:
+    def _serve_starters(self) -> None:
+        process = self._process
+        if not self._starters or (process and process.cancelled and not process.ended):
+            return
+        if process is None or process.ended:
+            process = self._launch()
+        for reply in self._starters:
+            self._answer_later(reply, partial(self._confirm_start, process))
+        self._starters = []
+
+    async def _confirm_start(self, process: Child) -> ToolStatus:
         await self._save_order()
-        if leaving:
-            await leaving.wait_ended()
-        if starting and self._order is not False:
-            if self._process is None or self._process is leaving:
-                self._launch()
-            assert self._process is not None
-            await self._process.wait_started()
+        await process.wait_started()
         status = self.status()
-        if starting and status.state in (ChildState.BACKOFF, ChildState.FAILED):
+        if status.state in (ChildState.BACKOFF, ChildState.FAILED):
             raise ToolStartFailed(f"{self.name}: {status.reason}")
         return status
+
+    async def _confirm_stop(self, process: Child | None) -> ToolStatus:
+        await self._save_order()
+        if process:
+            await process.wait_ended()
+        return self._stopped_status()
 
     async def _save_order(self) -> None:
         try:
@@ -126,23 +176,28 @@ class Tool(Actor[_Start | _Restart | _Stop]):
         except StorageError as error:  # A full disk must not keep a tool from stopping.
             logger.error("%s: the next daemon will not know of this order: %s", self.name, error)
 
-    def _launch(self) -> None:
-        if self._process:
-            self._earlier_restarts += self._process.statistics().restarts
+    def _launch(self) -> Child:
+        self._earlier_restarts = self._restarts
         policy = RestartPolicy(Restart(self._config.restart), self._config.max_restarts)
         self._process = self._children.start_soon(self.name, self._run_process, policy)
         self._children.start_soon(f"{self.name} watch", partial(self._watch, self._process))
+        return self._process
 
     async def _watch(self, process: Child, *, task_status: trio.TaskStatus[None]) -> None:
-        """A tool that ends by itself is no longer one that the next daemon should bring back."""
         task_status.started()
         await process.wait_ended()
-        if not process.cancelled and self._order and self._process is process:
-            self._order = None
-            await self._save_order()
+        with suppress(NotRunning):
+            self._mailbox.tell(_ProcessEnded(), urgent=True)
+        if not process.cancelled:
+            # It ended by itself, so it is not one that the next daemon should bring back.
+            await trio.sleep(_FORGET_ORDER_AFTER)
+            if self._order and self._process is process:
+                self._order = None
+                await self._save_order()
 
     async def _run_process(self, *, task_status: trio.TaskStatus[None]) -> None:
-        config = self._config
+        config, process = self._config, self._process
+        assert process
         try:
             with self.log.recording() as record:
                 async with self._runtime.spawner.open_tree(
@@ -157,6 +212,7 @@ class Tool(Actor[_Start | _Restart | _Stop]):
                     task_status.started()
                     exit_status = await tree.wait()
                     self._pid = None
+                    process.winding_down()
         finally:
             self._pid = None
         if exit_status != 0:

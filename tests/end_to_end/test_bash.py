@@ -61,13 +61,13 @@ def test_a_command_that_leaves_a_sleeper_returns_and_the_sleeper_ends_with_the_t
         assert not is_alive(sleeper)
 
 
-def test_a_timeout_ends_the_tree_before_the_next_call(roost, census):
-    stubborn = f"trap '' TERM; setsid sleep 300 & echo $! > {census.path}; wait"
-    check = f"cat /proc/$(cat {census.path})/cmdline 2>/dev/null; true"
+def test_a_timeout_ends_the_tree_before_the_next_call(roost, tmp_path):
+    stubborn = f"trap '' TERM; flock {tmp_path}/lock setsid sleep 300"
+    check = f"flock --nonblock {tmp_path}/lock echo free"
     reply = roost.chat(script([bash(stubborn, timeout=0.5), bash(check)]), autonomy="yolo")
     timed_out, leftover = roost.results(reply["session_id"])
     assert timed_out["content"] == "[The command was stopped at its timeout of 0.5 s.]"
-    assert leftover["content"] == ""
+    assert leftover["content"] == "free\n"
 
 
 def test_a_flood_with_no_newline_is_cut_in_the_middle(roost):

@@ -1,7 +1,9 @@
 """Cancel really stops things, and the session takes the next prompt."""
 
 import json
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
@@ -101,13 +103,18 @@ def test_hanging_up_cancels_and_keeps_the_partial_reply(roost, model):
 
 def test_hanging_up_a_queued_prompt_withdraws_only_that_one(roost, model):
     held, release = model.gate()
-    with roost.stream(script([held, say("first")])) as active:
-        with roost.stream(withdrawn := script([HANG]), session_id=active.session_id):
+    with (
+        roost.stream(script([held, say("first")])) as active,
+        closing(sqlite3.connect(roost.home / "roost.db")) as db,
+    ):
+        with roost.stream("withdrawn", session_id=active.session_id):
             pass
-        with roost.stream("kept", session_id=active.session_id) as kept:
-            release()
-            assert (active.stop_reason(), kept.stop_reason()) == ("completed", "completed")
-    assert model.requests(withdrawn) == []
+        until(
+            lambda: not db.execute("SELECT 1 FROM generations WHERE queued_prompt > ''").fetchall()
+        )
+        release()
+        assert active.stop_reason() == "completed"
+    assert (model.requests("withdrawn"), len(roost.messages(active.session_id))) == ([], 2)
 
 
 @pytest.mark.parametrize("accept", ["application/json", "text/event-stream"])

@@ -4,7 +4,7 @@ import httpx2
 import openai
 import pytest
 
-from tests.support.model import KEY, bash, say, script
+from tests.support.model import KEY, bash, run_scripted_model, say, script
 
 USER = {"role": "user", "content": "hi"}
 CALL = {"id": "a", "type": "function", "function": {"name": "Bash", "arguments": "{}"}}
@@ -13,14 +13,17 @@ RESULT = {"role": "tool", "tool_call_id": "a", "content": "ok"}
 
 
 @pytest.fixture
-def client(model):
-    with openai.OpenAI(
-        base_url=model.base_url,
-        api_key=KEY,
-        max_retries=0,
-        http_client=httpx2.Client(trust_env=False),
-        _strict_response_validation=True,
-    ) as client:
+def client():
+    with (
+        run_scripted_model() as model,
+        openai.OpenAI(
+            base_url=model.base_url,
+            api_key=KEY,
+            max_retries=0,
+            http_client=httpx2.Client(trust_env=False),
+            _strict_response_validation=True,
+        ) as client,
+    ):
         yield client
 
 

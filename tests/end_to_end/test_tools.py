@@ -2,7 +2,10 @@
 
 import os
 import signal
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
 
 import psutil
 import pytest
@@ -73,9 +76,10 @@ def test_a_tool_that_finishes_is_not_restarted_by_default(daemon, census):
 
 def test_stop_is_heard_during_backoff(daemon):
     start_with(daemon, ["false"], max_restarts=1000)
-    until(lambda: (now := daemon.tool("t"))["state"] == "backoff" and now["restarts"] >= 4)
+    daemon.wait_tool("t", state="backoff", restarts=6)
     stopped = daemon.order("t", "stop")
     assert (stopped["state"], stopped["reason"]) == ("stopped", "stopped on request")
+    assert stopped["restarts"] == 6
 
 
 def test_a_program_that_cannot_start_says_why(daemon):
@@ -101,7 +105,8 @@ def test_overlapping_orders_never_run_two_copies(daemon, tmp_path):
     exclusive = f"flock --nonblock {tmp_path}/lock sleep 300; test $? != 1 || echo overlap"
     start_with(daemon, ["sh", "-c", exclusive])
     with ThreadPoolExecutor(12) as pool:
-        list(pool.map(lambda verb: daemon.order("t", verb), ["start", "restart", "stop"] * 30))
+        answers = list(pool.map(partial(daemon.order, "t"), ["start", "restart", "stop"] * 30))
+    assert {answer["state"] for answer in answers[2::3]} == {"stopped"}
     daemon.order("t", "stop")
     assert "overlap" not in daemon.log_of("t")
     assert len(psutil.Process(daemon.process.pid).children(recursive=True)) == 1  # The guardian.
@@ -145,9 +150,29 @@ def test_the_next_daemon_runs_what_was_running_and_not_what_was_stopped(daemon, 
     }
     daemon.start({"tools": tools})
     daemon.order("finished", "start")
-    daemon.wait_tool("finished", state="stopped")
+    with closing(sqlite3.connect(daemon.home / "roost.db")) as db:
+        until(lambda: not db.execute("SELECT * FROM tool_orders").fetchall())
     daemon.order("stopped", "stop")
     daemon.order("started", "start")
     daemon.stop()
     running = {each["id"] for each in daemon.start().get("/v1/tools") if each["state"] != "stopped"}
     assert (running, len(ran.pids())) == ({"untouched", "started"}, 1)
+
+
+def test_a_tool_that_is_signalled_along_with_the_daemon_comes_back(daemon, census):
+    start_with(daemon, census.argv("talk-while-stopping"), start="on-demand")
+    daemon.order("t", "start")
+    os.kill(*census.wait_for(1), signal.SIGTERM)
+    daemon.stop()
+    daemon.start().wait_tool("t", state="running")
+
+
+def test_status_answers_during_shutdown_and_a_second_signal_changes_nothing(daemon, census):
+    start_with(daemon, census.argv("ignore-sigterm"), stop_grace=300)
+    [pid] = census.wait_for(1)
+    daemon.process.terminate()
+    daemon.wait_tool("t", state="stopping")
+    assert daemon.http.get("/v1/ready").status_code == 503
+    daemon.process.terminate()
+    os.kill(pid, signal.SIGKILL)
+    assert daemon.process.wait() == 0

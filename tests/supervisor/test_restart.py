@@ -85,6 +85,18 @@ async def test_a_slow_start_that_never_gets_ready_is_not_a_stable_run(autojump_c
     assert (statistics.state, statistics.restarts) == ("failed", 2)
 
 
+async def test_a_slow_clean_up_is_not_a_stable_run(autojump_clock):
+    async def work(*, task_status):
+        task_status.started()
+        child.winding_down()
+        await trio.sleep(3600)
+
+    async with open_supervisor() as supervisor:
+        child = supervisor.start_soon("child", work, RestartPolicy(Restart.ALWAYS, budget=2))
+        await trio.sleep(4 * 3600)
+        assert (child.statistics().state, child.statistics().restarts) == ("failed", 2)
+
+
 @pytest.mark.parametrize(
     ("work", "state"),
     [

@@ -49,6 +49,9 @@ class ScriptedModel:
             each for each in self._http.get("/requests").json() if latest_prompt(each) == prompt
         ]
 
+    def statuses(self):
+        return {request["status"] for request in self._http.get("/requests").json()}
+
     def wait_asked(self, prompt):
         return until(lambda: self.requests(prompt))
 

@@ -1,0 +1,75 @@
+"""Faults that cannot be caused from outside, with the actors in the test's own process."""
+
+import pytest
+import trio
+
+from roost.actors.errors import Overloaded
+from roost.actors.generation import Engine, Models, Prompt, open_http_client
+from roost.actors.generation.openai_stream import ReplyAssembler
+from roost.actors.redaction import Redactor
+from roost.actors.runtime import Runtime
+from roost.actors.session import Roster, Sessions
+from roost.actors.session.session import Session
+from roost.state.config import AgentConfig, Config, ProviderConfig
+from roost.supervisor import NotRunning
+from roost.supervisor.process import Spawner, new_run
+from tests.support.model import HANG, KEY, script
+
+
+@pytest.fixture
+async def sessions(store, model, tmp_path, nursery):
+    provider = ProviderConfig(model.base_url, api_key_env="KEY")
+    config = Config(agent=AgentConfig("local/test"), providers={"local": provider})
+    runtime = Runtime(store, Spawner(new_run(), {}), Redactor([]), tmp_path)
+    async with open_http_client() as http:
+        engine = Engine(runtime, config.agent, Models(config, tmp_path, {"KEY": KEY}), http)
+        sessions = Sessions(engine, Roster([]))
+        await nursery.start(sessions.run)
+        yield sessions
+
+
+async def submit(sessions, text, session_id=None):
+    return await sessions.submit(session_id, Prompt(text), trio.CancelScope())
+
+
+async def outcome_of(generation):
+    await generation.wait_ended()
+    return generation.outcome
+
+
+def bug(*_):
+    raise ZeroDivisionError
+
+
+async def test_a_bug_in_a_generation_ends_only_that_turn(sessions, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setattr(ReplyAssembler, "finish", bug)
+        broken = await submit(sessions, "one")
+        assert isinstance((await outcome_of(broken)).error, ZeroDivisionError)
+    again = await submit(sessions, "two", broken.session_id)
+    assert (await outcome_of(again)).stop_reason == "completed"
+
+
+async def test_a_bug_in_a_session_spares_its_sibling_and_it_comes_back(sessions, monkeypatch):
+    victim, sibling = [await submit(sessions, script([HANG])) for _ in range(2)]
+    with monkeypatch.context() as patched:
+        patched.setattr(Session, "_cancel", bug)
+        with pytest.raises(NotRunning):
+            await sessions.cancel(victim.session_id, queued_too=False)
+    assert (await outcome_of(victim)).stop_reason == "interrupted"
+    assert sessions.status(await sessions.get(sibling.session_id)).state == "working"
+
+    await trio.testing.wait_all_tasks_blocked()
+    again = await submit(sessions, "two", victim.session_id)
+    assert (await outcome_of(again)).stop_reason == "completed"
+    await sessions.cancel(sibling.session_id, queued_too=False)
+
+
+async def test_overload_is_refused_and_an_idle_session_gives_up_its_place(sessions, monkeypatch):
+    monkeypatch.setattr("roost.actors.session.sessions.MAX_WORKING", 1)
+    working = await submit(sessions, script([HANG]))
+    with pytest.raises(Overloaded):
+        await submit(sessions, "no room")
+    await sessions.cancel(working.session_id, queued_too=False)
+    await trio.testing.wait_all_tasks_blocked()
+    assert (await outcome_of(await submit(sessions, "room"))).stop_reason == "completed"
