@@ -43,4 +43,4 @@ $(LLAMA_SERVER):
 
 $(UV):
 	$(PYTHON) -m venv .cache/uv
-	.cache/uv/bin/pip install --quiet uv
+	.cache/uv/bin/pip install --quiet 'uv==0.14.*'

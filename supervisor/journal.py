@@ -38,11 +38,6 @@ class Journal(Generic[T]):
         self.origin = time.time_ns() // 1000
         self._end = self.origin
 
-    @property
-    def end(self) -> int:
-        """The cursor of a reader that has seen everything."""
-        return self._end
-
     def append(self, entry: T) -> None:
         if self._closed:
             raise trio.ClosedResourceError("the journal is closed")

@@ -1,6 +1,7 @@
 """Programs that the daemon keeps running."""
 
 from .pool import ToolPool
-from .tool import Tool, ToolStatus
+from .status import ToolStatus
+from .tool import Tool
 
 __all__ = ["Tool", "ToolPool", "ToolStatus"]

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import trio
-from attrs import evolve, frozen
+from attrs import frozen
 
 from ...state import tool_orders
 from ...state.config import ToolConfig
@@ -25,24 +25,13 @@ from ...supervisor.process import describe_exit
 from ..errors import ToolStartFailed
 from ..runtime import Runtime
 from .log import ToolLog
+from .status import ToolStatus
 
 logger = logging.getLogger(__name__)
 
 # A reboot signals the daemon and its tools together, and a tool may well be the quicker to exit.
 _FORGET_ORDER_AFTER = 2.0
-
-
-@frozen
-class ToolStatus:
-    id: str
-    protocol: str
-    state: ChildState
-    pid: int | None = None
-    restarts: int = 0
-    uptime_seconds: float | None = None
-    reason: str | None = None
-    """Why it is not running."""
-    last_output: str | None = None
+_ON_REQUEST = "stopped on request"
 
 
 @frozen
@@ -89,37 +78,20 @@ class Tool(Actor[_Message]):
         return await self._mailbox.ask(_Stop, urgent=True)
 
     def status(self) -> ToolStatus:
-        stopped = self._stopped_status()
-        if self._process is None:
-            return stopped if self._order is False else evolve(stopped, reason="not started yet")
-        if self._order is False and self._process.ended:
-            return stopped
+        process = self._process
+        if self._order is False and (process is None or process.ended):
+            return self._stopped(_ON_REQUEST)
+        if process is None:
+            return self._stopped("not started yet")
+        return self._stopped(None).of_process(process.statistics(), self._pid, self.log.tail)
 
-        process = self._process.statistics()
-        status = evolve(stopped, state=process.state, pid=self._pid, reason=None)
-        match process.state:
-            case ChildState.RUNNING:
-                return evolve(status, uptime_seconds=round(process.seconds_in_state, 3))
-            case ChildState.STARTING | ChildState.STOPPING:
-                return status
-            case _:
-                reason = process.failure or describe_exit(0)
-                return evolve(status, reason=reason, last_output=self.log.tail)
-
-    def _stopped_status(self) -> ToolStatus:
-        return ToolStatus(
-            self.id,
-            self._config.protocol,
-            ChildState.STOPPED,
-            restarts=self._restarts,
-            reason="stopped on request",
-        )
+    def _stopped(self, reason: str | None) -> ToolStatus:
+        return ToolStatus(self.id, self._config.protocol, restarts=self._restarts, reason=reason)
 
     @property
     def _restarts(self) -> int:
-        return self._earlier_restarts + (
-            self._process.statistics().restarts if self._process else 0
-        )
+        latest = self._process.statistics().restarts if self._process else 0
+        return self._earlier_restarts + latest
 
     def _begin(self) -> None:
         self._starters = []
@@ -168,7 +140,7 @@ class Tool(Actor[_Message]):
         await self._save_order()
         if process:
             await process.wait_ended()
-        return self._stopped_status()
+        return self._stopped(_ON_REQUEST)
 
     async def _save_order(self) -> None:
         try:
