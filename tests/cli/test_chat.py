@@ -1,6 +1,5 @@
 import re
 import signal
-import subprocess
 
 import pytest
 
@@ -37,8 +36,7 @@ def test_a_reply_that_is_not_whole_fails_the_command(roost, ending, cause):
 
 def test_the_reply_streams_and_ctrl_c_cancels_it(roost, model):
     prompt = script([say("streaming"), HANG])
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen([roost.executable, "chat", prompt], env=roost.env, **pipes) as chat:
+    with roost.interruptible_cli("chat", prompt) as chat:
         assert chat.stdout.read(6) == b"stream"
         chat.send_signal(signal.SIGINT)
         assert (chat.wait(), b"Traceback" in chat.stderr.read()) == (130, False)

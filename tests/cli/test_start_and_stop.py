@@ -54,10 +54,9 @@ def test_a_daemon_detached_with_no_standard_input_keeps_its_lock(daemon):
 
 
 def test_ctrl_c_during_a_detached_start_leaves_no_daemon(detached):
-    command = [detached.executable, "start", "--detach", *FREE_PORTS]
     detached.home.mkdir()
     os.mkfifo(detached.home / "key")  # Reading it holds start-up for as long as the test needs.
-    with subprocess.Popen(command, env=detached.env) as starting:
+    with detached.interruptible_cli("start", "--detach", *FREE_PORTS) as starting:
         until((detached.home / "daemon.log").exists)
         [child] = psutil.Process(starting.pid).children()
         starting.send_signal(signal.SIGINT)

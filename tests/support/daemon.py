@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -146,6 +147,21 @@ class Daemon:
             text=True,
             timeout=DEADLINE,
         )
+
+    @contextmanager
+    def interruptible_cli(self, *arguments):
+        """SIGINT is reset, because a test run in a shell's background inherits it as ignored."""
+        with subprocess.Popen(
+            [self.executable, *arguments],
+            env=self.env,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as command:
+            try:
+                yield command
+            finally:
+                command.kill()
 
     def connect(self):
         return socket.create_connection(("127.0.0.1", self.http.base_url.port), DEADLINE)
