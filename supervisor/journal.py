@@ -53,17 +53,21 @@ class Journal(Generic[T]):
         self._closed = True
         self._readers.unpark_all()
 
-    def read_nowait(self, cursor: int) -> Batch[T]:
-        unread = self._end - cursor
+    def read_nowait(self, cursor: int | None) -> Batch[T]:
+        """A cursor of None reads from the first entry ever made."""
+        unread = self._unread(cursor)
         gap = not 0 <= unread <= len(self._entries)
         # From the newest back, so that the cost is that of the batch and not of the journal.
         newest_first = islice(reversed(self._entries), None if gap else unread)
         return Batch([entry for entry, _ in newest_first][::-1], self._end, gap, self._closed)
 
-    async def read(self, cursor: int) -> Batch[T]:
+    async def read(self, cursor: int | None) -> Batch[T]:
         """Wait for something new or for the close, then take all that there is."""
-        if cursor == self._end and not self._closed:
+        if self._unread(cursor) == 0 and not self._closed:
             await self._readers.park()
         else:
             await trio.lowlevel.checkpoint()
         return self.read_nowait(cursor)
+
+    def _unread(self, cursor: int | None) -> int:
+        return self._end - (self.origin if cursor is None else cursor)

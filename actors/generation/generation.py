@@ -73,8 +73,7 @@ class Generation:
 
     async def read_text(self, cursor: int | None) -> Batch[str]:
         """Follow the reply. After the last batch there is an `outcome`."""
-        text = self._progress.text
-        return await text.read(text.origin if cursor is None else cursor)
+        return await self._progress.text.read(cursor)
 
     async def run(self, on_end: Callable[[], None], *, task_status: trio.TaskStatus[None]) -> None:
         task_status.started()

@@ -37,7 +37,7 @@ class ToolLog:
             self._append(decoder.decode(b"", final=True))
 
     def read(self, cursor: int | None) -> LogPage:
-        batch = self._journal.read_nowait(self._journal.origin if cursor is None else cursor)
+        batch = self._journal.read_nowait(cursor)
         return LogPage("".join(batch.entries), batch.cursor, batch.gap)
 
     def _append(self, text: str) -> None:

@@ -15,7 +15,7 @@ async def stream_of(text):
     async def submit(*_):
         return SimpleNamespace(
             session_id="s",
-            read_text=lambda cursor: text.read(cursor or text.origin),
+            read_text=text.read,
             outcome=Outcome(StopReason.COMPLETED, 1, Usage(), None),
         )
 
