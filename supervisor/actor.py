@@ -2,10 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Generic, TypeVar
 
 import trio
 
+from .errors import NotRunning
 from .mailbox import Mailbox, Reply
 from .supervisor import Supervisor, open_supervisor
 
@@ -43,8 +45,18 @@ class Actor(ABC, Generic[M]):
         """Called when a message leaves the mailbox idle. True ends the actor."""
         return False
 
-    def _answer_later(self, reply: Reply[R], work: Callable[[], Awaitable[R]]) -> None:
-        """Run `work` as a child, and pass its result or its error to whoever asked."""
+    def _notify(self, message: M) -> None:
+        """For a child to report to its actor. It is always heard, unless the actor has stopped."""
+        with suppress(NotRunning):
+            self._mailbox.tell(message, urgent=True)
+
+    def _answer_later(
+        self, reply: Reply[R], work: Callable[[], Awaitable[R]], *, then: M | None = None
+    ) -> None:
+        """Run `work` as a child, and pass its result or its error to whoever asked.
+
+        The actor gets `then` once it no longer owes the answer, which is its chance to retire.
+        """
 
         async def answer(*, task_status: trio.TaskStatus[None]) -> None:
             task_status.started()
@@ -52,5 +64,7 @@ class Actor(ABC, Generic[M]):
                 reply.send(await work())
             except Exception as error:
                 reply.fail(error)
+            if then is not None:
+                self._notify(then)
 
         self._children.start_soon(f"{self.name} reply", answer)

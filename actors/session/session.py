@@ -1,7 +1,6 @@
 """The actor for one session. It exists only while the session has work."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 
 from attrs import frozen
@@ -9,7 +8,7 @@ from attrs import frozen
 from ...state import sessions
 from ...state.errors import UnknownSession
 from ...state.store import Store
-from ...supervisor import Actor, NotRunning, Reply
+from ...supervisor import Actor, Reply
 from ..errors import NothingToCancel, QueueFull
 from ..generation import Generation, Phase
 from .roster import Roster
@@ -77,16 +76,18 @@ class Session(Actor[_Message]):
                 reply.fail(QueueFull(f"{self.name} is at its limit of {MAX_PROMPTS} prompts"))
             case _Submit(generation, reply):
                 self._generations.append(generation)
-                self._children.start_soon("generation", partial(generation.run, self._wake))
+                on_end = partial(self._notify, _WorkEnded())
+                self._children.start_soon("generation", partial(generation.run, on_end))
                 reply.send(None)
             case _Cancel(reply=reply) if not self._generations:
                 reply.fail(NothingToCancel(self.id))
             case _Cancel(queued_too, reply):
                 cancelled = self._cancel(self._generations if queued_too else self._generations[:1])
-                self._answer_later(reply, partial(self._confirm_cancel, cancelled))
+                self._answer_later(reply, partial(_wait_ended, cancelled), then=_WorkEnded())
             case _Delete(reply):
                 self._deleting = True
-                self._answer_later(reply, partial(self._delete, self._cancel(self._generations)))
+                cancelled = self._cancel(self._generations)
+                self._answer_later(reply, partial(self._delete, cancelled), then=_WorkEnded())
             case _WorkEnded():
                 pass
         if self._generations:
@@ -101,19 +102,10 @@ class Session(Actor[_Message]):
     def _unfinished(self) -> list[Generation]:
         return [each for each in self._generations if each.phase is not Phase.ENDED]
 
-    def _wake(self) -> None:
-        """Have `_handle` run again, to start the next generation or to retire."""
-        with suppress(NotRunning):
-            self._mailbox.tell(_WorkEnded(), urgent=True)
-
     def _cancel(self, generations: list[Generation]) -> list[Generation]:
         for generation in generations:
             generation.cancel()
         return list(generations)
-
-    async def _confirm_cancel(self, cancelled: list[Generation]) -> None:
-        await _wait_ended(cancelled)
-        self._wake()  # Last, because the actor cannot retire while it owes this answer.
 
     async def _delete(self, cancelled: list[Generation]) -> None:
         try:
@@ -122,7 +114,6 @@ class Session(Actor[_Message]):
             self._roster.remove(self.id)
         finally:
             self._deleting = False
-            self._wake()
 
 
 async def _wait_ended(generations: list[Generation]) -> None:

@@ -1,7 +1,6 @@
 """The actor for one tool. Its states are those of the supervised child that runs its process."""
 
 import logging
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +15,6 @@ from ...supervisor import (
     Child,
     ChildFailed,
     ChildState,
-    NotRunning,
     Reply,
     Restart,
     RestartPolicy,
@@ -158,8 +156,7 @@ class Tool(Actor[_Message]):
     async def _watch(self, process: Child, *, task_status: trio.TaskStatus[None]) -> None:
         task_status.started()
         await process.wait_ended()
-        with suppress(NotRunning):
-            self._mailbox.tell(_ProcessEnded(), urgent=True)
+        self._notify(_ProcessEnded())
         if not process.cancelled:
             # It ended by itself, so it is not one that the next daemon should bring back.
             await trio.sleep(_FORGET_ORDER_AFTER)
