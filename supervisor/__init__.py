@@ -2,7 +2,7 @@
 
 from .actor import Actor
 from .child import Child, ChildState, ChildStatistics, Work
-from .errors import ChildFailed, MailboxFull, NotRunning, SpawnFailed, SupervisorError
+from .errors import ChildFailed, ChildGaveUp, MailboxFull, NotRunning, SpawnFailed, SupervisorError
 from .helpers import open_helpers
 from .journal import Batch, Journal
 from .lifecycle import Lifecycle
@@ -15,6 +15,7 @@ __all__ = [
     "Batch",
     "Child",
     "ChildFailed",
+    "ChildGaveUp",
     "ChildState",
     "ChildStatistics",
     "Journal",

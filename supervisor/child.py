@@ -1,14 +1,14 @@
 """One supervised task: its states, and the loop that restarts it."""
 
 import logging
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from enum import StrEnum
 from typing import Protocol
 
 import trio
 from attrs import frozen
 
-from .errors import ChildFailed
+from .errors import ChildFailed, ChildGaveUp
 from .lifecycle import Lifecycle
 from .restart import RestartPolicy
 
@@ -75,11 +75,15 @@ class Child:
         life = self._life
         return ChildStatistics(life.state, life.seconds_in_state, self._restarts, self._failure)
 
+    def observe(self, on_move: Callable[[ChildState], None]) -> None:
+        """Call this at each change of state. It must not raise."""
+        self._life.on_move = on_move
+
     def cancel(self) -> None:
         """Begin to stop, in whatever state."""
         if not self.ended and not self.cancelled:
-            self.winding_down()
             self._scope.cancel()
+            self.winding_down()
 
     def winding_down(self) -> None:
         """For work with a slow clean-up to call first, so that it does not count as running."""
@@ -113,10 +117,10 @@ class Child:
     async def _run_and_restart(self) -> ChildState:
         restarts_in_a_row = 0
         while True:
-            await self._run_once()
+            gave_up = await self._run_once()
             self.winding_down()
             failed = self._failure is not None
-            if self.cancelled or not self._policy.applies(failed=failed):
+            if self.cancelled or gave_up or not self._policy.applies(failed=failed):
                 return ChildState.FAILED if failed else ChildState.STOPPED
 
             if self._was_stable:
@@ -136,17 +140,21 @@ class Child:
             self._restarts += 1
             self._life.move(ChildState.STARTING)
 
-    async def _run_once(self) -> None:
+    async def _run_once(self) -> bool:
+        """Whether the work gave up."""
+        gave_up = False
         try:
             await self._work(task_status=_Readiness(self._life))
         except* ChildFailed as failures:
             self._failure = str(failures.exceptions[0])
+            gave_up = isinstance(failures.exceptions[0], ChildGaveUp)
             logger.warning("%s: %s", self.name, self._failure)
         except* Exception as bugs:
             self._failure = f"crashed: {bugs.exceptions[0]!r}"
             logger.exception("%s crashed", self.name)
         else:
             self._failure = None
+        return gave_up
 
 
 @frozen

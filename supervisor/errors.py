@@ -17,5 +17,9 @@ class ChildFailed(SupervisorError):
     """A foreseen failure. The message is the whole story, so no traceback is logged."""
 
 
+class ChildGaveUp(ChildFailed):
+    """A failure after which the child is not restarted, whatever its policy."""
+
+
 class SpawnFailed(ChildFailed):
     """The OS would not start a program."""

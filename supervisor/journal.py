@@ -36,7 +36,8 @@ class Journal(Generic[T]):
         self._readers = trio.lowlevel.ParkingLot()
         # Counting from zero, a cursor kept from before a restart would pass for a current one.
         self.origin = time.time_ns() // 1000
-        self._end = self.origin
+        self.end = self.origin
+        """The cursor that reads only what is yet to come."""
 
     def append(self, entry: T) -> None:
         if self._closed:
@@ -44,7 +45,7 @@ class Journal(Generic[T]):
         weight = self._weigh(entry)
         self._entries.append((entry, weight))
         self._weight += weight
-        self._end += 1
+        self.end += 1
         while self._weight > self._capacity and len(self._entries) > 1:
             self._weight -= self._entries.popleft()[1]
         self._readers.unpark_all()
@@ -59,7 +60,7 @@ class Journal(Generic[T]):
         gap = not 0 <= unread <= len(self._entries)
         # From the newest back, so that the cost is that of the batch and not of the journal.
         newest_first = islice(reversed(self._entries), None if gap else unread)
-        return Batch([entry for entry, _ in newest_first][::-1], self._end, gap, self._closed)
+        return Batch([entry for entry, _ in newest_first][::-1], self.end, gap, self._closed)
 
     async def read(self, cursor: int | None) -> Batch[T]:
         """Wait for something new or for the close, then take all that there is."""
@@ -70,4 +71,4 @@ class Journal(Generic[T]):
         return self.read_nowait(cursor)
 
     def _unread(self, cursor: int | None) -> int:
-        return self._end - (self.origin if cursor is None else cursor)
+        return self.end - (self.origin if cursor is None else cursor)

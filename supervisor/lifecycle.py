@@ -1,6 +1,6 @@
 """A state that may only move along the edges of a table."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Generic, TypeVar
 
 import trio
@@ -14,6 +14,8 @@ class Lifecycle(Generic[S]):
         self._state = initial
         self._entered_at = trio.current_time()
         self._watchers = trio.lowlevel.ParkingLot()
+        self.on_move: Callable[[S], None] = lambda state: None
+        """Hears of every move, where a task that waits sees only the state that it wakes to."""
 
     @property
     def state(self) -> S:
@@ -34,6 +36,7 @@ class Lifecycle(Generic[S]):
         self._state = state
         self._entered_at = trio.current_time()
         self._watchers.unpark_all()
+        self.on_move(state)
 
     async def wait_while(self, state: S) -> None:
         await trio.lowlevel.checkpoint()

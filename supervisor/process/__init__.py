@@ -3,10 +3,12 @@
 from .environment import clean_environment
 from .guardian import guard
 from .marks import new_run
+from .ports import PortUse, port_use
 from .sweep import end_runs
 from .tree import ProcessTree, Spawner, describe_exit
 
 __all__ = [
+    "PortUse",
     "ProcessTree",
     "Spawner",
     "clean_environment",
@@ -14,4 +16,5 @@ __all__ = [
     "end_runs",
     "guard",
     "new_run",
+    "port_use",
 ]

@@ -39,7 +39,7 @@ class Members:
         """Return once none is left, sending `signals` to each one found."""
         while True:
             try:
-                if not (pids := await self._find()):
+                if not (pids := await self.find()):
                     return
                 for pid in [pid for pid in pids if self._send(pid, signals)]:
                     with self._verified(pid) as handle:
@@ -52,7 +52,7 @@ class Members:
                 await trio.sleep(_DESCRIPTOR_RETRY)
             await trio.lowlevel.checkpoint()
 
-    async def _find(self) -> list[int]:
+    async def find(self) -> list[int]:
         # One listing misses a member that forks and exits while the list is being checked, as a
         # program does to become a daemon. So "none" takes a later listing in which every new pid
         # is a living stranger.

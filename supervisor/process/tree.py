@@ -54,6 +54,9 @@ class ProcessTree:
             return self._leader.returncode
         return self._system.exit_status(self._leader)
 
+    async def pids(self) -> list[int]:
+        return await self._members.find()
+
     async def wait_gone(self) -> None:
         """Return once every process of the tree has exited by itself."""
         await self._members.wait_gone()
@@ -95,7 +98,7 @@ class Spawner:
         self, run: int, environment: Mapping[str, str], system: System | None = None
     ) -> None:
         self.run = run
-        self._environment = environment
+        self.environment = environment
         self._system = system or native_system()
         self._serials = itertools.count()
 
@@ -142,7 +145,7 @@ class Spawner:
                 return subprocess.Popen(
                     argv,
                     cwd=cwd,
-                    env={**self._environment, **env, VARIABLE: str(mark)},
+                    env={**self.environment, **env, VARIABLE: str(mark)},
                     stdin=stdin,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.STDOUT,

@@ -5,7 +5,14 @@ from itertools import pairwise
 import pytest
 import trio
 
-from roost.supervisor import ChildFailed, ChildState, Restart, RestartPolicy, open_supervisor
+from roost.supervisor import (
+    ChildFailed,
+    ChildGaveUp,
+    ChildState,
+    Restart,
+    RestartPolicy,
+    open_supervisor,
+)
 
 
 class Scripted:
@@ -37,6 +44,7 @@ async def run_out(work, policy):
     ("when", "error", "runs", "state"),
     [
         ("always", None, 4, "failed"),
+        ("always", ChildGaveUp("no"), 1, "failed"),
         ("always", ChildFailed("no"), 4, "failed"),
         ("on-failure", None, 1, "stopped"),
         ("on-failure", ChildFailed("no"), 4, "failed"),
