@@ -1,5 +1,6 @@
 """The configuration file: every key, its default and its rules."""
 
+import ipaddress
 import json
 import re
 from typing import Annotated, Any, Literal
@@ -11,13 +12,26 @@ from .autonomy import Autonomy
 from .strict import Must, between
 
 
-def _is_plain_url(text: str) -> bool:
+def is_plain_url(text: str) -> bool:
     try:
         url = urlsplit(text)
         located = url.scheme in ("http", "https") and url.hostname and url.port != 0
     except ValueError:
         return False
     return bool(located) and not re.search(r"[\x00-\x20\x7f@?#]", text)
+
+
+def _is_address(text: str) -> bool:
+    try:
+        return "%" not in str(ipaddress.ip_address(text))
+    except ValueError:
+        return False
+
+
+def is_loopback(host: str) -> bool:
+    return host.lower() == "localhost" or (
+        _is_address(host) and ipaddress.ip_address(host).is_loopback
+    )
 
 
 def _is_json(value: object) -> bool:
@@ -40,12 +54,27 @@ Variable = Annotated[
 ]
 Argument = Annotated[str, Must("free of NUL characters", lambda text: "\0" not in text)]
 Port = Annotated[int, between(0, 65535)]
+Seconds = Annotated[float, between(0.05, 7 * 86400)]
+Address = Annotated[str, Must('an IP address, such as "127.0.0.1"', _is_address)]
+Loopback = Annotated[
+    str,
+    Must('a loopback address, such as "127.0.0.1": any other would need TLS', is_loopback),
+]
+Prefix = Annotated[
+    str, Must('a path such as "/opentool-daemon"', re.compile(r"(?:[\w~/-]\.?)*", re.A).fullmatch)
+]
+LogLevel = Literal["debug", "info", "warning", "error", "off"]
 
 
 @frozen
 class ServerConfig:
     port: Port = 4590
     opentool_port: Port = 19627
+    opentool_host: Loopback = "127.0.0.1"
+    opentool_prefix: Prefix = "/opentool-daemon"
+    log_level: LogLevel = "info"
+    auto_restore: bool = True
+    build_timeout: Seconds = 3600
 
 
 @frozen
@@ -58,7 +87,7 @@ class AgentConfig:
 @frozen
 class ProviderConfig:
     base_url: Annotated[
-        str, Must('a URL such as "http://127.0.0.1:8080/v1", with no user or query', _is_plain_url)
+        str, Must('a URL such as "http://127.0.0.1:8080/v1", with no user or query', is_plain_url)
     ]
     api: Literal["openai"] = "openai"
     api_key_env: Variable | None = None
@@ -69,18 +98,31 @@ class ProviderConfig:
     stall_timeout: Annotated[float, between(0.1, 86400)] = 600
 
 
-@frozen
-class ToolConfig:
-    protocol: Literal["process"]
+@frozen(kw_only=True)
+class ToolSettings:
+    """What every tool has, whether it is configured or created from a server."""
+
+    env: dict[Variable, Argument] = Factory(dict)
+    restart: Literal["always", "on-failure", "never"] = "on-failure"
+    max_restarts: Annotated[int, between(0, 1_000_000)] = 8
+    stop_grace: Annotated[float, between(0, 3600)] = 5
+    drain_timeout: Annotated[float, between(0, 3600)] = 10
+    ready_timeout: Seconds = 600
+    call_timeout: Seconds = 600
+    probe_interval: Seconds = 5
+    probe_timeout: Seconds = 5
+
+
+@frozen(kw_only=True)
+class ToolConfig(ToolSettings):
+    protocol: Literal["process", "opentool"]
     command: Annotated[
         list[Argument], Must("a program and its arguments", lambda words: words and words[0])
     ]
     cwd: Argument | None = None
-    env: dict[Variable, Argument] = Factory(dict)
     start: Literal["boot", "on-demand"] = "boot"
-    restart: Literal["always", "on-failure", "never"] = "on-failure"
-    max_restarts: Annotated[int, between(0, 1_000_000)] = 8
-    stop_grace: Annotated[float, between(0, 3600)] = 5
+    host: Address = "127.0.0.1"
+    port: Port = 0
 
 
 @frozen
@@ -90,6 +132,7 @@ class Config:
     agent: AgentConfig = AgentConfig()
     providers: dict[Name, ProviderConfig] = Factory(dict)
     tools: dict[Name, ToolConfig] = Factory(dict)
+    created_tools: ToolSettings = ToolSettings()
 
 
 PRESET_PROVIDERS = {

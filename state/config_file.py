@@ -5,14 +5,17 @@ import tomllib
 from collections.abc import Mapping
 from os.path import expanduser
 from pathlib import Path
+from typing import TypeVar
 
 from attrs import evolve
 
-from .config import PRESET_PROVIDERS, Config, ToolConfig
+from . import opentool_config
+from .config import PRESET_PROVIDERS, Config, ToolConfig, ToolSettings
 from .errors import ConfigError, Malformed
+from .files import read_text
 from .strict import structure
 
-MAX_FILE_SIZE = 1024 * 1024
+S = TypeVar("S", bound=ToolSettings)
 
 _REFERENCE = re.compile(r"(\$?)\$\{(\w+)\}")
 
@@ -21,14 +24,18 @@ def load_config(path: Path, environ: Mapping[str, str], *, required: bool) -> Co
     """The result has the preset providers, absolute folders and no `${NAME}` left to expand."""
     try:
         text = _read(path) if required or path.exists() else ""
-        config = structure(_parse(text), Config)
+        if path.suffix.lower() == ".json":
+            config = opentool_config.parse(text, path)
+        else:
+            config = structure(_parse(text), Config)
         config = evolve(
             config,
             providers=PRESET_PROVIDERS | config.providers,
             tools={
-                name: _resolve(name, tool, path.parent, environ)
+                name: _expand_env(f"tools.{name}", _locate(tool, path.parent), environ)
                 for name, tool in config.tools.items()
             },
+            created_tools=_expand_env("created_tools", config.created_tools, environ),
         )
         if config.agent.model is not None:
             check_model("agent.model", config.agent.model, config)
@@ -48,15 +55,9 @@ def check_model(key: str, model: str, config: Config) -> None:
 
 def _read(path: Path) -> str:
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_FILE_SIZE + 1)
+        return read_text(path)
     except OSError as error:
         raise Malformed(f"cannot be read: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise Malformed("is not UTF-8 text; save it as UTF-8") from None
-    if len(text) > MAX_FILE_SIZE:
-        raise Malformed(f"is longer than the limit of {MAX_FILE_SIZE:,} characters")
-    return text
 
 
 def _parse(text: str) -> dict[str, object]:
@@ -68,7 +69,11 @@ def _parse(text: str) -> dict[str, object]:
         raise Malformed("not valid TOML: it is nested too deeply") from None
 
 
-def _resolve(name: str, tool: ToolConfig, folder: Path, environ: Mapping[str, str]) -> ToolConfig:
+def _locate(tool: ToolConfig, folder: Path) -> ToolConfig:
+    return evolve(tool, cwd=tool.cwd and str(folder.absolute() / expanduser(tool.cwd)))
+
+
+def _expand_env(table: str, tool: S, environ: Mapping[str, str]) -> S:
     def expand(key: str, value: str) -> str:
         def substitute(reference: re.Match[str]) -> str:
             escaped, variable = reference.groups()
@@ -76,15 +81,10 @@ def _resolve(name: str, tool: ToolConfig, folder: Path, environ: Mapping[str, st
                 return reference[0][1:]
             if variable not in environ:
                 raise Malformed(
-                    f"tools.{name}.env.{key}: {variable} is not set; "
-                    "export it before you start Roost"
+                    f"{table}.env.{key}: {variable} is not set; export it before you start Roost"
                 )
             return environ[variable]
 
         return _REFERENCE.sub(substitute, value)
 
-    return evolve(
-        tool,
-        env={key: expand(key, value) for key, value in tool.env.items()},
-        cwd=tool.cwd and str(folder.absolute() / expanduser(tool.cwd)),
-    )
+    return evolve(tool, env={key: expand(key, value) for key, value in tool.env.items()})

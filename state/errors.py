@@ -32,3 +32,68 @@ class DiskFull(StorageError):
 class UnknownSession(StateError):
     def __init__(self, session_id: str) -> None:
         super().__init__(f"there is no session {session_id}")
+
+
+class UnknownServer(StateError):
+    def __init__(self, server_id: str) -> None:
+        super().__init__(f"there is no server {server_id!r}")
+
+
+class ServerProtected(StateError):
+    pass
+
+
+class ServerInUse(StateError):
+    pass
+
+
+class ServerUnavailable(StateError):
+    """It is retired, or its artifact is missing."""
+
+
+class VersionConflict(StateError):
+    """A version is already there with other content."""
+
+
+class BadArchive(StateError):
+    pass
+
+
+class BadManifest(StateError):
+    pass
+
+
+class PlatformMismatch(StateError):
+    pass
+
+
+class DigestMismatch(StateError):
+    pass
+
+
+class SizeMismatch(StateError):
+    pass
+
+
+class FileError(StateError):
+    """A path that the user named cannot be read or written."""
+
+
+class FileMissing(FileError):
+    pass
+
+
+class FileDenied(FileError):
+    pass
+
+
+class UnknownApiKey(StateError):
+    pass
+
+
+class SudoRefused(StateError):
+    pass
+
+
+class LimitReached(StateError):
+    pass

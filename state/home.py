@@ -34,6 +34,9 @@ class Home:
         self.lock_file = path / "daemon.lock"
         self.log_file = path / "daemon.log"
         self.discovery_file = path / "daemon.json"
+        self.artifacts = path / "artifacts"
+        self.workspaces = path / "tools"
+        self.staging = path / "staging"
 
     @classmethod
     def locate(cls, environ: Mapping[str, str]) -> "Home":

@@ -58,6 +58,51 @@ MIGRATIONS = (
     -- Tools that were last started or stopped on request.
     CREATE TABLE tool_orders (tool_id TEXT PRIMARY KEY, running INTEGER NOT NULL);
     """,
+    """
+    -- An artifact is the file named by `digest`, and its reference count is its rows here.
+    CREATE TABLE servers (
+        id             TEXT PRIMARY KEY,
+        alias          TEXT NOT NULL,
+        kind           TEXT NOT NULL CHECK (kind IN ('hub', 'builtin', 'import', 'build')),
+        registry       TEXT NOT NULL,
+        namespace      TEXT NOT NULL,
+        name           TEXT NOT NULL,
+        version        TEXT NOT NULL,
+        version_digest TEXT,
+        artifact_id    TEXT,
+        family         TEXT,
+        bundle_id      TEXT,
+        builtin_key    TEXT,
+        digest         TEXT NOT NULL,
+        size           INTEGER NOT NULL,
+        os             TEXT NOT NULL,
+        arch           TEXT NOT NULL,
+        abi            TEXT NOT NULL,
+        created_at     REAL NOT NULL,
+        verified_at    REAL NOT NULL,
+        retired        INTEGER NOT NULL
+    );
+    CREATE INDEX servers_by_digest ON servers (digest);
+
+    -- Configured tools too, for their alias and address. They have no server.
+    CREATE TABLE tools (
+        id        TEXT PRIMARY KEY,
+        alias     TEXT NOT NULL,
+        host      TEXT NOT NULL,
+        port      INTEGER NOT NULL,
+        api_key   TEXT NOT NULL,
+        server_id TEXT REFERENCES servers,
+        arguments TEXT NOT NULL,
+        unpacked  TEXT,
+        spec      TEXT
+    );
+    CREATE INDEX tools_by_server ON tools (server_id);
+
+    CREATE TABLE api_keys (key TEXT PRIMARY KEY, name TEXT NOT NULL, created_at REAL NOT NULL);
+
+    -- Paths in the home that nothing refers to, and that may still exist.
+    CREATE TABLE leftovers (path TEXT PRIMARY KEY);
+    """,
 )
 
 

@@ -19,12 +19,13 @@ from .records import (
     Usage,
     UserMessage,
 )
+from .rows import insert
 
 _COST_OF_A_MESSAGE = 100
 
 
 def create(db: Connection, record: SessionRecord) -> None:
-    _insert(db, "sessions", asdict(record))
+    insert(db, "sessions", asdict(record))
 
 
 def get(db: Connection, session_id: str) -> SessionRecord:
@@ -65,7 +66,7 @@ def append(db: Connection, session_id: str, message: Message) -> SessionRecord:
     )
     record = _only(rows, session_id)
     place = {"session_id": session_id, "position": record.message_count - 1, "created_at": now}
-    _insert(db, "messages", place | _columns(message))
+    insert(db, "messages", place | _columns(message))
     return record
 
 
@@ -116,11 +117,6 @@ def _only(rows: Cursor, session_id: str) -> SessionRecord:
     for row in rows.fetchall():
         return SessionRecord(**row)
     raise UnknownSession(session_id)
-
-
-def _insert(db: Connection, table: str, values: dict[str, object]) -> None:
-    slots = ", ".join(f":{column}" for column in values)
-    db.execute(f"INSERT INTO {table} ({', '.join(values)}) VALUES ({slots})", values)
 
 
 def _columns(message: Message) -> dict[str, object]:

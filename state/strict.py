@@ -6,7 +6,9 @@ By default cattrs coerces: None becomes "None" and "false" becomes True. Nothing
 import difflib
 import json
 from collections.abc import Callable, Iterable, Iterator
+from datetime import UTC, datetime
 from enum import StrEnum
+from functools import cache
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import attrs
@@ -26,6 +28,14 @@ class Must:
 
     be: str
     test: Callable[[Any], object]
+
+
+class Tolerant:
+    """Marks a record whose unknown keys are ignored, because its writer may be newer."""
+
+
+class Foreign(Tolerant):
+    """Marks a record of OpenTool's, whose keys are in camelCase."""
 
 
 def between(low: float, high: float) -> Must:
@@ -54,6 +64,37 @@ def structure(data: object, record: type[T]) -> T:
         raise Malformed(*_describe(error, "")) from None
 
 
+def unstructure(value: object) -> Any:
+    """JSON data for a record or a list of them, without the fields that are None."""
+    if isinstance(value, list):
+        return [unstructure(item) for item in value]
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    if not attrs.has(record := type(value)):
+        return value
+    members = ((field.name, getattr(value, field.name)) for field in attrs.fields(record))
+    return {_spell(record, name): unstructure(each) for name, each in members if each is not None}
+
+
+def ignored_keys(data: dict[str, Any], record: type, path: str = "") -> Iterator[str]:
+    """The keys that `structure` passed over in building a `Tolerant` record."""
+    for key, value in data.items():
+        if (field := _fields(record).get(_fold(key))) is None:
+            yield _extend(path, key)
+        elif value and isinstance(field.type, type) and attrs.has(field.type):
+            yield from ignored_keys(value, field.type, _extend(path, key))
+
+
+@cache
+def _spell(record: type, name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(map(str.title, rest)) if issubclass(record, Foreign) else name
+
+
+def _fields(record: type) -> dict[str, "attrs.Attribute[Any]"]:
+    return {_fold(_spell(record, field.name)): field for field in attrs.fields(record)}
+
+
 class _Problem(Exception):
     def __init__(self, text: str, key: str | None = None) -> None:
         self.text = text
@@ -66,7 +107,7 @@ def _describe(error: BaseException, path: str) -> Iterator[str]:
         yield f"{path}: {error.text}" if path else error.text
     elif isinstance(error, cattrs.ClassValidationError):
         for cause, field in error.group_exceptions()[0]:
-            yield from _describe(cause, _extend(path, field.name))
+            yield from _describe(cause, _extend(path, _spell(error.cl, field.name)))
     elif isinstance(error, cattrs.IterableValidationError):
         for cause, item in error.group_exceptions()[0]:
             yield from _describe(cause, _extend(path, item.index))
@@ -112,25 +153,35 @@ def _choose(value: object, choices: Iterable[str]) -> str:
     return by_spelling[_fold(value)]
 
 
+def _moment(value: object, _: type) -> datetime:
+    try:
+        moment = datetime.fromisoformat(_expect(value, str))
+    except ValueError:
+        raise _Problem('must be a time such as "2030-01-31T12:00:00Z"') from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC)
+
+
 def _record_hook(record: type) -> _Hook:
     build: _Hook = make_dict_structure_fn(record, _converter)
-    fields = attrs.fields_dict(record)
+    fields = _fields(record)
 
     def hook(data: object, _: type) -> Any:
         values: dict[str, object] = {}
         for key, value in _expect(data, dict).items():
-            name = _fold(key)
-            if name not in fields:
-                likely = difflib.get_close_matches(name[:80], fields, n=1)
+            if (field := fields.get(_fold(key))) is None:
+                if issubclass(record, Tolerant):
+                    continue
+                likely = difflib.get_close_matches(_fold(key)[:80], fields, n=1)
                 fix = f"did you mean {likely[0]}?" if likely else f"use {', '.join(fields)}"
                 raise _Problem(f"is not a known key; {fix}", key)
-            if name in values:
+            if field.name in values:
                 raise _Problem("is given twice; remove one", key)
             if value is not None:
-                values[name] = value
-        for name, field in fields.items():
-            if field.default is attrs.NOTHING and name not in values:
-                raise _Problem(f"is missing; add it{_example(field.type)}", name)
+                values[field.name] = value
+        for field in fields.values():
+            if field.default is attrs.NOTHING and field.name not in values:
+                problem = f"is missing; add it{_example(field.type)}"
+                raise _Problem(problem, _spell(record, field.name))
         return build(values, record)
 
     return hook
@@ -167,6 +218,7 @@ def _is(*origins: object) -> Callable[[Any], bool]:
 _converter = cattrs.Converter()
 for _scalar in (str, bool, int, float):
     _converter.register_structure_hook(_scalar, _expect)
+_converter.register_structure_hook(datetime, _moment)
 _converter.register_structure_hook(StrEnum, _choose)
 _converter.register_structure_hook_func(_is(Literal), lambda data, k: _choose(data, get_args(k)))
 _converter.register_structure_hook_factory(attrs.has, _record_hook)

@@ -13,3 +13,7 @@ def save(db: Connection, tool_id: str, running: bool | None) -> None:
         db.execute("DELETE FROM tool_orders WHERE tool_id = ?", (tool_id,))
     else:
         db.execute("INSERT OR REPLACE INTO tool_orders VALUES (?, ?)", (tool_id, running))
+
+
+def forget_starts(db: Connection) -> None:
+    db.execute("DELETE FROM tool_orders WHERE running")

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from roost.state.config import ServerConfig
 from roost.state.config_file import load_config
 from roost.state.errors import ConfigError
 from tests.support.programs import CHECKOUT
@@ -114,3 +115,74 @@ def test_only_a_file_that_was_asked_for_must_exist(tmp_path):
 
 def test_the_example_is_valid():
     assert "manual" in load_config(CHECKOUT / "examples/roost.toml", {}, required=True).tools
+
+
+OPENTOOL = """{
+  "version": "0.5.0",
+  "server": {"host": "localhost", "port": 20000, "prefix": "/tools"},
+  "log": {"level": "FINEST"},
+  "autoRestore": false
+}
+"""
+
+
+@pytest.fixture
+def load_json(tmp_path):
+    def load(content):
+        (path := tmp_path / "config.JSON").write_bytes(content.encode())
+        return load_config(path, {}, required=True).server
+
+    return load
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        OPENTOOL,
+        "\ufeff" + OPENTOOL,
+        OPENTOOL.replace("\n", "\r\n\r\n"),
+        OPENTOOL.replace("server", "Server").replace("FINEST", "finest").replace("Rest", "rest"),
+    ],
+)
+def test_opentools_file_is_read_however_it_was_saved(load_json, saved, caplog):
+    assert load_json(saved) == ServerConfig(
+        opentool_host="localhost",
+        opentool_port=20000,
+        opentool_prefix="/tools",
+        log_level="debug",
+        auto_restore=False,
+    )
+    assert caplog.messages == []
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "{}",
+        '{"server": null, "log": {"level": null}, "autoRestore": null}',
+        '{"log": {"level": ""}}',
+    ],
+)
+def test_what_opentools_file_leaves_out_has_its_default(load_json, content):
+    assert load_json(content) == ServerConfig()
+
+
+def test_a_key_that_opentool_would_ignore_is_named(load_json, caplog):
+    assert load_json('{"server": {"prot": 1}, "tools": {}}') == ServerConfig()
+    assert [message.split()[1] for message in caplog.messages] == ["server.prot", "tools"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "not valid JSON"),
+        ('{\n"server": {"port": 1,}}', "not valid JSON: .* line 2"),
+        ("[]", "is a list, but must be an object"),
+        ('{"autoRestore": "no"}', "autoRestore: is a string, but must be true or false"),
+        ('{"server": {"host": "0.0.0.0"}}', "server.host: must be a loopback address"),
+        ('{"server": {"prefix": "/<id>"}}', "server.prefix: must be a path"),
+    ],
+)
+def test_a_mistake_in_opentools_file_is_named(load_json, content, message):
+    with pytest.raises(ConfigError, match=f"config.JSON: {message}"):
+        load_json(content)

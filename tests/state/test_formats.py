@@ -4,7 +4,9 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from roost.state import generations, sessions, tool_orders
+from roost.state import generations, sessions, tool_orders, tools
+from roost.state.api_keys import ApiKeys
+from roost.state.artifacts import servers
 from roost.state.migrations import MIGRATIONS
 from roost.state.records import ToolResult
 from roost.state.store import open_store
@@ -16,10 +18,28 @@ def test_every_format_has_a_sample():
     assert {int(path.stem) for path in SAMPLES.iterdir()} == set(range(1, len(MIGRATIONS) + 1))
 
 
-async def test_format_1_opens_whole(tmp_path):
+def open_sample(tmp_path, version):
     with closing(sqlite3.connect(tmp_path / "db")) as db:
-        db.executescript((SAMPLES / "1.sql").read_text("utf-8"))
-    with open_store(tmp_path / "db") as store:
+        db.executescript((SAMPLES / f"{version}.sql").read_text("utf-8"))
+    return open_store(tmp_path / "db")
+
+
+async def test_format_2_opens_whole(tmp_path):
+    with open_sample(tmp_path, 2) as store:
+        pulled, builtin = await store.read(servers.load)
+        configured, created = (await store.read(tools.load)).values()
+        [key] = await ApiKeys.load(store)
+        assert await store.read(tool_orders.load) == {created.id: True}
+
+    assert (str(pulled.source), pulled.alias, pulled.retired) == ("acme/demo:1.0.0", "café", False)
+    assert (builtin.source.identity, builtin.retired) == (("builtin", "family", "old"), True)
+    assert (configured.id, configured.server_id, key.name) == ("site", None, "console")
+    assert (created.server_id, created.unpacked) == (pulled.id, pulled.digest)
+    assert (created.arguments, '"functions"' in created.spec) == (("--name", "a b"), True)
+
+
+async def test_format_1_opens_whole(tmp_path):
+    with open_sample(tmp_path, 1) as store:
         assert await store.write(generations.recover) == 2
         assert await store.read(tool_orders.load) == {"site": False}
         [record] = await store.read(sessions.page, 0, 10)

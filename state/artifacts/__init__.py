@@ -1,0 +1,1 @@
+"""OpenTool's `.ots` archives, and the store that keeps them."""

@@ -1,0 +1,121 @@
+"""Pack a folder as an `.ots` file whose bytes depend only on names, content and execute bits."""
+
+import os
+import posixpath
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+from attrs import frozen
+
+from ..errors import BadArchive
+from ..files import explaining_errors, open_regular
+from . import manifest as manifests
+from .layout import Kind, Layout
+from .manifest import Manifest
+from .reader import CHUNK, Checkpoint
+
+_UNIX = 3
+
+
+@frozen
+class _Entry:
+    name: str
+    kind: Kind
+    mode: int
+    source: Path | None = None
+    link: str = ""
+
+
+@frozen
+class Packer:
+    project: Path
+    """The real path of the Opentoolfile's folder."""
+    workdir: str
+    leave_out: Path
+    """Roost's home, which would put its keys, and the archive itself, in the archive."""
+    checkpoint: Checkpoint = lambda: None
+
+    def pack(self, manifest: Manifest, destination: Path) -> None:
+        """This blocks. Limits are checked before anything is compressed."""
+        layout = Layout()
+        layout.add(manifests.FILE_NAME, Kind.FILE)
+        with explaining_errors(f"read {self.project / self.workdir}"):
+            entries = list(self._walk(self._root(), self.workdir, layout))
+        with ZipFile(destination, "x") as archive:
+            archive.writestr(_info(manifests.FILE_NAME, stat.S_IFREG | 0o644), manifest.encode())
+            for entry in entries:
+                self._write(archive, entry)
+
+    def _root(self) -> Path:
+        root = Path(os.path.realpath(self.project / self.workdir))
+        if not root.is_relative_to(self.project):
+            raise BadArchive(f"{self.workdir} is a link to {root}, which is outside the project")
+        if not root.is_dir():
+            raise BadArchive(f"there is no folder {self.workdir} in {self.project}")
+        return root
+
+    def _walk(self, folder: Path, name: str, layout: Layout) -> Iterator[_Entry]:
+        layout.imply(name)
+        is_empty = True
+        for path in sorted(folder.iterdir()):
+            self.checkpoint()
+            for entry in self._entries(path, posixpath.normpath(f"{name}/{path.name}"), layout):
+                is_empty = False
+                yield entry
+        if is_empty and name != ".":
+            layout.add(name, Kind.FOLDER)
+            yield _Entry(f"{name}/", Kind.FOLDER, stat.S_IFDIR | 0o755)
+
+    def _entries(self, path: Path, name: str, layout: Layout) -> Iterator[_Entry]:
+        real = Path(os.path.realpath(path)) if path.is_symlink() else path
+        if name == manifests.FILE_NAME or real.is_relative_to(self.leave_out) or not real.exists():
+            return
+        if real != path:
+            if real.is_relative_to(root := self._root()):
+                yield self._link(name, posixpath.join(self.workdir, real.relative_to(root)), layout)
+                return
+            self._check_copy(name, path, real)
+        status = real.stat()
+        if stat.S_ISDIR(status.st_mode):
+            yield from self._walk(real, name, layout)
+        elif stat.S_ISREG(status.st_mode):
+            layout.add(name, Kind.FILE, status.st_size)
+            mode = stat.S_IFREG | (0o755 if status.st_mode & 0o111 else 0o644)
+            yield _Entry(name, Kind.FILE, mode, real)
+
+    def _link(self, name: str, target: str, layout: Layout) -> _Entry:
+        layout.add(name, Kind.LINK)
+        relative = posixpath.relpath(f"/{target}", posixpath.dirname(f"/{name}"))
+        return _Entry(name, Kind.LINK, stat.S_IFLNK | 0o777, link=relative)
+
+    def _check_copy(self, name: str, link: Path, real: Path) -> None:
+        """OpenTool copies whatever a link leads to, which could be a private key."""
+        is_program = real.is_file() and real.stat().st_mode & stat.S_IXOTH
+        if link.is_relative_to(real) or not (real.is_relative_to(self.project) or is_program):
+            raise BadArchive(
+                f"{name} is a link to {real}, which is outside the project or holds the link; "
+                "copy what the tool needs with a RUN"
+            )
+
+    def _write(self, archive: ZipFile, entry: _Entry) -> None:
+        info = _info(entry.name, entry.mode)
+        if entry.source is None:
+            archive.writestr(info, entry.link)
+            return
+        with explaining_errors(f"read {entry.source}"):
+            source = os.fdopen(open_regular(entry.source), "rb")
+        info.file_size = os.fstat(source.fileno()).st_size
+        with source, archive.open(info, "w") as file:
+            while chunk := source.read(CHUNK):
+                self.checkpoint()
+                file.write(chunk)
+
+
+def _info(name: str, mode: int) -> ZipInfo:
+    info = ZipInfo(name)  # Dated 1980.
+    info.create_system = _UNIX
+    info.external_attr = mode << 16
+    info.compress_type = ZIP_DEFLATED
+    return info

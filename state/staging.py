@@ -1,0 +1,94 @@
+"""How files enter and leave the home, so that a kill leaves none half made or unaccounted for.
+
+A file is made in a staging folder, which start-up empties, and renamed into place. Whenever a path
+might exist with nothing referring to it, the database lists it as a leftover. Nothing else is ever
+removed, so putting back an older database costs no newer file.
+"""
+
+import logging
+import shutil
+from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import asynccontextmanager
+from pathlib import Path
+from sqlite3 import Connection
+from tempfile import TemporaryDirectory
+from typing import TypeVar
+
+import trio
+
+from .errors import StorageError
+from .files import explaining_errors
+from .home import Home
+from .store import Store
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_PREFIX = "roost-"
+_THREADS = 16
+
+
+class Staging:
+    def __init__(self, home: Home, store: Store) -> None:
+        self.home = home
+        self.store = store
+        # Its own, so that archives never keep a name look-up waiting for one of trio's threads.
+        self._threads = trio.CapacityLimiter(_THREADS)
+
+    async def recover(self) -> None:
+        with explaining_errors(f"use {self.home.path}", StorageError):
+            for folder in (self.home.staging, self.home.artifacts, self.home.workspaces):
+                folder.mkdir(exist_ok=True)
+        rows = await self.store.read(lambda db: db.execute("SELECT path FROM leftovers").fetchall())
+        abandoned = self.home.staging.glob(f"{_PREFIX}*")
+        await self.remove_leftovers([*abandoned, *(self.home.path / path for [path] in rows)])
+
+    async def in_thread(self, work: Callable[[], T]) -> T:
+        """Long work should call `trio.from_thread.check_cancelled` as it goes."""
+        with explaining_errors(f"use the files in {self.home.path}", StorageError):
+            return await trio.to_thread.run_sync(work, limiter=self._threads)
+
+    @asynccontextmanager
+    async def folder(self) -> AsyncIterator[Path]:
+        """It is gone, with all that is still in it, when the block ends."""
+        with explaining_errors(f"write in {self.home.staging}", StorageError):
+            folder = self._temporary()
+        try:
+            yield Path(folder.name)
+        finally:
+            with trio.CancelScope(shield=True):
+                await trio.to_thread.run_sync(folder.cleanup)
+
+    def note_leftovers(self, db: Connection, paths: Collection[Path]) -> None:
+        db.executemany("INSERT OR IGNORE INTO leftovers VALUES (?)", self._rows(paths))
+
+    def forget_leftovers(self, db: Connection, paths: Collection[Path]) -> None:
+        db.executemany("DELETE FROM leftovers WHERE path = ?", self._rows(paths))
+
+    async def remove_leftovers(self, paths: Collection[Path]) -> None:
+        """Never raises: what cannot be removed now stays listed for the next start-up."""
+        if paths:
+            with trio.CancelScope(shield=True):
+                try:
+                    await self.in_thread(lambda: self._remove(paths))
+                    await self.store.write(self.forget_leftovers, paths)
+                except StorageError as error:
+                    logger.warning("%s", error)
+
+    def _remove(self, paths: Collection[Path]) -> None:
+        for path in paths:
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path, ignore_errors=True)
+            else:
+                path.unlink(missing_ok=True)
+            if path.exists():
+                # Only this clean-up gets through read-only folders, such as Go's module cache.
+                with self._temporary() as trash:
+                    path.rename(Path(trash, path.name))
+
+    def _temporary(self) -> TemporaryDirectory[str]:
+        return TemporaryDirectory(prefix=_PREFIX, dir=self.home.staging, ignore_cleanup_errors=True)
+
+    def _rows(self, paths: Collection[Path]) -> list[tuple[str]]:
+        return [(str(path.relative_to(self.home.path)),) for path in paths]
