@@ -27,7 +27,7 @@ class QueueFull(ActorError):
 
 
 class Overloaded(ActorError):
-    """The daemon has too many sessions working."""
+    """The daemon has too many sessions, jobs or calls under way."""
 
 
 class ProviderError(ActorError):
@@ -51,8 +51,67 @@ class RequestRefused(ProviderError):
 
 
 class UnknownTool(ActorError):
-    pass
+    def __init__(self, tool_id: str) -> None:
+        super().__init__(f"there is no tool {tool_id!r}")
+
+
+class InvalidTool(ActorError):
+    """A tool cannot be created, or used, in the way that was asked."""
+
+
+class ToolConfigured(ActorError):
+    """Only a change to the configuration can remove this tool."""
 
 
 class ToolStartFailed(ActorError):
     pass
+
+
+class ToolUnavailable(ActorError):
+    """It is not running, or stopped in the middle of a call."""
+
+
+class ConnectionLost(ActorError):
+    def __init__(self, message: str = "", *, delivered: bool = True) -> None:
+        super().__init__(message)
+        self.delivered = delivered
+
+
+class StreamClosed(ConnectionLost):
+    """In good order, as far as can be told from the connection alone."""
+
+
+class CallFailed(ActorError):
+    """The tool answered with an error, or with nonsense."""
+
+    def __init__(self, message: str, tool_code: object = None) -> None:
+        super().__init__(message)
+        self.tool_code = tool_code
+
+
+class CallTimedOut(ActorError):
+    pass
+
+
+class BadOpentoolfile(ActorError):
+    pass
+
+
+class BuildFailed(ActorError):
+    pass
+
+
+class InvalidReference(ActorError):
+    pass
+
+
+class PullFailed(ActorError):
+    """It carries its code, because a hub may give any."""
+
+    def __init__(
+        self, code: str, message: str, *, retryable: bool = True, request_id: str | None = None
+    ) -> None:
+        super().__init__(message)
+        self.code = code
+        self.retryable = retryable
+        self.request_id = request_id

@@ -1,0 +1,89 @@
+"""All that can be known of a build before its first RUN. This blocks."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from attrs import evolve, frozen
+
+from ...state.artifacts import manifest as manifests
+from ...state.artifacts.manifest import Build, Manifest, Run
+from ...state.artifacts.platform import Platform
+from ...state.errors import FileMissing, Malformed
+from ...state.files import explaining_errors, open_regular, read_text
+from ..errors import BadOpentoolfile
+from .opentoolfile import Recipe, Step, blaming, parse
+
+_FILE_NAME = "Opentoolfile"
+
+
+@frozen
+class Plan:
+    file: Path
+    manifest: Manifest
+    steps: list[Step]
+    env: dict[str, str]
+    lines: Mapping[str, int]
+    warnings: list[str]
+
+    @property
+    def project(self) -> Path:
+        return self.file.parent
+
+
+def make_plan(
+    path: Path, name: str, tag: str, platform: Platform, environ: Mapping[str, str]
+) -> Plan:
+    """`path` is an Opentoolfile or its folder."""
+    try:
+        with explaining_errors(f"read {path}"):
+            path = _find(path)
+            recipe = parse(read_text(open_regular(path)))
+        manifest = _manifest(recipe, name, tag, platform, environ)
+        variables = manifest.variables(environ)
+        steps = []
+        for step in recipe.steps:
+            with blaming(step.line):
+                steps.append(evolve(step, script=variables.script(step.script)))
+    except (BadOpentoolfile, Malformed) as error:
+        raise BadOpentoolfile(f"{path}: {error}") from None
+    env = variables.args | variables.envs
+    return Plan(path, manifest, steps, env, recipe.lines, recipe.warnings)
+
+
+def _find(path: Path) -> Path:
+    if path.is_dir():
+        found = sorted(each for each in path.iterdir() if each.name.lower() == _FILE_NAME.lower())
+        if not found:
+            raise FileMissing(f"there is no {_FILE_NAME} in {path}")
+        path = path / _FILE_NAME if path / _FILE_NAME in found else found[0]
+    return Path(os.path.realpath(path.parent), path.name)
+
+
+def _manifest(
+    recipe: Recipe, name: str, tag: str, platform: Platform, environ: Mapping[str, str]
+) -> Manifest:
+    program, *words = recipe.entrypoint
+    manifest = Manifest(
+        name=name,
+        tag=tag,
+        os=platform.os,
+        cpu_arch=platform.arch,
+        abi=platform.abi,
+        build=Build(recipe.args, [step.script for step in recipe.steps]),
+        run=Run(program, recipe.workdir, recipe.envs, [*words, *recipe.cmds]),
+    )
+    variables = manifest.variables(environ)
+    with blaming(recipe.lines["WORKDIR"]):
+        manifest.workdir()
+    with blaming(recipe.lines["ENTRYPOINT"]):
+        if "".join(variables.words(program)[:1]).startswith("/"):
+            # A manifest may not name an absolute path, but it may ask `env` to run one.
+            run = evolve(manifest.run, entrypoint="env", cmds=[program, *manifest.run.cmds])
+            manifest = evolve(manifest, run=run)
+        manifest.check_entrypoint(is_file=lambda path: True)
+    with blaming(recipe.lines.get("CMD", recipe.lines["ENTRYPOINT"])):
+        variables.words(manifest.run.command)
+    if len(manifest.encode()) > manifests.MAX_SIZE:
+        raise Malformed(f"its manifest would be over the limit of {manifests.MAX_SIZE:,} bytes")
+    return manifest
