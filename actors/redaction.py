@@ -21,6 +21,9 @@ class Redactor:
             text = text.replace(secret, "[redacted]")
         return text
 
+    def including(self, secret: str) -> "Redactor":
+        return Redactor([*self._secrets, secret])
+
     def undecided(self, text: str) -> int:
         """How many characters at the end of `text` could be the start of a secret."""
         return max((len(each) for each in self._openings if text.endswith(each)), default=0)

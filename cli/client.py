@@ -1,44 +1,38 @@
 """How the commands reach the running daemon."""
 
-import json
-import os
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING, TypeVar
 
-import httpx2
+from .errors import CommandError
 
-from ..state.home import KEY_VARIABLES, Discovery, Home
-from .errors import CommandError, DaemonNotRunning
+if TYPE_CHECKING:
+    from ..client import Client
 
-_TIMEOUT = 60  # Well above the interval of a stream's heartbeat.
+T = TypeVar("T")
+
+_NOT_RUNNING = 3  # What init scripts and systemctl use.
 
 
 @contextmanager
-def connect(home: Home) -> Iterator[tuple[httpx2.Client, Discovery]]:
-    daemon = home.discover()
-    if daemon is None:
-        if home.is_claimed():
-            raise DaemonNotRunning("the daemon is still starting; try again in a moment")
-        raise DaemonNotRunning("the daemon is not running; start it with `roost start --detach`")
-    headers = {"Authorization": f"Bearer {home.key(os.environ)}"}
-
-    def raise_if_refused(response: httpx2.Response) -> None:
-        if response.status_code == 401:
-            raise CommandError(
-                f"the daemon refused the key from {home.key_source(os.environ)}; "
-                f"set or unset {' and '.join(KEY_VARIABLES)} as they were at its start"
-            )
-        if response.is_error and "error" in (body := json.loads(response.read())):
-            raise CommandError(body["error"])
+def connect() -> Iterator["Client"]:
+    from ..client import Client, ClientError, DaemonNotRunning
 
     try:
-        with httpx2.Client(
-            base_url=daemon.url,
-            headers=headers,
-            timeout=_TIMEOUT,
-            event_hooks={"response": [raise_if_refused]},
-            trust_env=False,  # A proxy from the environment would be handed the key.
-        ) as client:
-            yield client, daemon
-    except httpx2.RequestError as error:
-        raise CommandError(f"lost the connection to the daemon: {error}") from None
+        with Client.connect() as client:
+            yield client
+    except ClientError as error:
+        status = _NOT_RUNNING if isinstance(error, DaemonNotRunning) else 1
+        raise CommandError(str(error), status) from None
+
+
+def choose(kind: str, wanted: str, items: Collection[T], names: Callable[[T], list[str]]) -> T:
+    """The one item that goes by that name. The first of an item's names is its id, which wins."""
+    found = [item for item in items if wanted == names(item)[0]]
+    found = found or [item for item in items if wanted in names(item)]
+    if not found:
+        raise CommandError(f"there is no {kind} {wanted!r}; see `roost {kind} list`")
+    if len(found) > 1:
+        ids = ", ".join(names(item)[0] for item in found)
+        raise CommandError(f"more than one {kind} is called {wanted!r}; choose from {ids}")
+    return found[0]

@@ -14,15 +14,24 @@ import httpx2
 import trio
 from attrs import frozen
 
-from ..actors.generation import Engine, Models, open_http_client
+from ..actors.build import Builder
+from ..actors.generation import Engine, Models
+from ..actors.jobs import Jobs
+from ..actors.outbound import open_http_client, open_tool_client
+from ..actors.pull import Puller
 from ..actors.redaction import Redactor
 from ..actors.runtime import Runtime
 from ..actors.session import Roster, Sessions
 from ..actors.tool import ToolPool
-from ..state import generations, runs, tool_orders
+from ..state import generations, runs
+from ..state.api_keys import ApiKeys
+from ..state.artifacts.catalog import Catalog
+from ..state.artifacts.platform import Platform
 from ..state.config import Config
 from ..state.home import Discovery, Home
+from ..state.staging import Staging
 from ..state.store import Store, open_store
+from ..state.tokens import read_host_token
 from ..supervisor import ChildFailed, Restart, RestartPolicy, open_supervisor
 from ..supervisor.process import Spawner, clean_environment, end_runs, guard, new_run
 from ..web import opentool, rho, server
@@ -49,9 +58,10 @@ class Daemon:
         _prepare_process()
         self.home.ensure_key()
         key = self.home.key(self.environ)
+        config = self.config.server
         with (
-            _listen(self.config.server.port, "--port") as rho_port,
-            _listen(self.config.server.opentool_port, "--opentool-port") as opentool_port,
+            _listen(server.HOST, config.port, "--port") as rho_port,
+            _listen(config.opentool_host, config.opentool_port, "--opentool-port") as opentool_port,
             open_store(self.home.database) as store,
         ):
             try:
@@ -64,18 +74,29 @@ class Daemon:
         self, key: str, store: Store, rho_port: socket.socket, opentool_port: socket.socket
     ) -> None:
         with _receive_stop_signals() as signals:
-            environment = clean_environment(self.environ, self.config.pass_env)
-            spawner = Spawner(await self._recover(store), environment)
-            models = Models(self.config, self.config_file, self.environ)
-            redact = Redactor([key, *models.api_keys.values()])
+            config, staging = self.config, Staging(self.home, store)
+            environment = clean_environment(self.environ, config.pass_env)
+            spawner = Spawner(await self._recover(store, staging), environment)
+            models = Models(config, self.config_file, self.environ)
+            gate = opentool.Gate(await ApiKeys.load(store), read_host_token(self.environ))
+            redact = Redactor([key, gate.host_token or "", *models.api_keys.values()])
             runtime = Runtime(store, spawner, redact, Path.cwd())
-            tools = ToolPool(self.config.tools, await store.read(tool_orders.load), runtime)
+            catalog = await Catalog.load(staging, Platform.detect(self.environ))
 
-            async with _http_client() as http, open_supervisor(ordered=True) as root:
-                engine = Engine(runtime, self.config.agent, models, http)
+            async with (
+                _http_client() as http,
+                open_tool_client() as tool_http,
+                open_supervisor(ordered=True) as root,
+            ):
+                tools, jobs = ToolPool(config, runtime, catalog, tool_http), Jobs()
+                await tools.restore()
+                builder = Builder(runtime, catalog, jobs, config.server.build_timeout)
+                engine = Engine(runtime, config.agent, models, http)
                 sessions = Sessions(engine, await Roster.load(store))
                 rho_app = rho.rho_app(key, sessions, tools, runtime.workspace)
-                opentool_app = opentool.opentool_app(key)
+                opentool_app = opentool.opentool_app(
+                    key, self._prefix, gate, catalog, tools, builder, Puller(http, catalog, jobs)
+                )
                 start = partial(root.start, policy=_SERVICE, essential=True)
 
                 await root.start("guardian", partial(guard, spawner), _GUARDIAN)
@@ -83,11 +104,16 @@ class Daemon:
                 await start("rho port", partial(server.serve, rho_app, rho_port))
                 await start("opentool port", partial(server.serve, opentool_app, opentool_port))
                 await start("tools", tools.run)
+                await start("jobs", jobs.run)
                 await start("sessions", sessions.run)
                 self._announce(rho_port, opentool_port)
                 logger.info("stopping on %s", signal.Signals(await anext(signals)).name)
 
-    async def _recover(self, store: Store) -> int:
+    @property
+    def _prefix(self) -> str:
+        return "".join(f"/{part}" for part in self.config.server.opentool_prefix.split("/") if part)
+
+    async def _recover(self, store: Store, staging: Staging) -> int:
         """Clear up after the last daemon, and return this one's run once it is on record."""
         home = self.home.identity()
         if unswept := await store.read(runs.unswept, home):
@@ -95,10 +121,12 @@ class Daemon:
         await store.write(runs.replace, run := new_run(), home)
         if interrupted := await store.write(generations.recover):
             logger.warning("settled %d prompts that the last daemon left unfinished", interrupted)
+        await staging.recover()
         return run
 
     def _announce(self, rho_port: socket.socket, opentool_port: socket.socket) -> None:
-        discovery = Discovery(os.getpid(), _url(rho_port), _url(opentool_port) + opentool.PREFIX)
+        opentool_url = server.url_of(opentool_port) + self._prefix
+        discovery = Discovery(os.getpid(), server.url_of(rho_port), opentool_url)
         self.home.announce(discovery)
         logger.info("listening on %s", discovery.url)
         self.on_ready(discovery)
@@ -124,9 +152,9 @@ def _receive_stop_signals() -> AbstractContextManager[AsyncIterator[int]]:
     return trio.open_signal_receiver(*numbers)
 
 
-def _listen(port: int, option: str) -> socket.socket:
+def _listen(host: str, port: int, option: str) -> socket.socket:
     try:
-        return server.listen(port)
+        return server.listen(host, port)
     except OSError as error:
         raise CommandError(
             f"cannot listen on port {port}: {os.strerror(error.errno or 0).lower()}; "
@@ -142,7 +170,3 @@ def _http_client() -> httpx2.AsyncClient:
             f"cannot set up HTTP ({type(error).__name__}); check SSL_CERT_FILE, SSL_CERT_DIR, "
             "HTTP_PROXY, HTTPS_PROXY and ALL_PROXY in the environment"
         ) from None
-
-
-def _url(listener: socket.socket) -> str:
-    return f"http://{server.HOST}:{listener.getsockname()[1]}"

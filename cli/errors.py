@@ -1,8 +1,6 @@
 class CommandError(Exception):
     """Ends the command with one message and no traceback."""
 
-    exit_status = 1
-
-
-class DaemonNotRunning(CommandError):
-    exit_status = 3  # What init scripts and systemctl use for "not running".
+    def __init__(self, message: str, exit_status: int = 1) -> None:
+        super().__init__(message)
+        self.exit_status = exit_status

@@ -4,6 +4,7 @@ import logging
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
+from ..state.config import LogLevel
 from .terminal import printable
 
 _FILE_SIZE = 5 * 1024 * 1024
@@ -15,7 +16,7 @@ class _Formatter(logging.Formatter):
         return printable(super().format(record))
 
 
-def start_logging(path: Path, *, to_terminal: bool) -> None:
+def start_logging(path: Path, level: LogLevel, *, to_terminal: bool) -> None:
     handlers: list[logging.Handler] = [
         RotatingFileHandler(path, maxBytes=_FILE_SIZE, backupCount=_OLD_FILES, encoding="utf-8")
     ]
@@ -24,6 +25,9 @@ def start_logging(path: Path, *, to_terminal: bool) -> None:
     for handler in handlers:
         handler.setFormatter(_Formatter("%(asctime)s %(levelname)s %(message)s"))
     logging.basicConfig(handlers=handlers)
-    logging.getLogger("roost").setLevel(logging.INFO)
+    if level == "off":
+        logging.disable()
+    else:
+        logging.getLogger("roost").setLevel(level.upper())
     logging.captureWarnings(True)
     logging.raiseExceptions = False  # A full disk would print a traceback for every line.

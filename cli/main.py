@@ -11,8 +11,10 @@ from typer import Argument, Option
 
 from ..state.errors import StateError
 from ..state.home import Home
+from . import keys, servers, tools
 from .errors import CommandError
-from .terminal import printable
+from .output import AsJson
+from .terminal import tell
 
 app = typer.Typer(
     help="One local daemon that supervises AI agents and their tools.",
@@ -44,7 +46,7 @@ def options(
 @app.command()
 def start(
     config: Annotated[
-        Path | None, Option(metavar="FILE", help="Instead of roost.toml in Roost's home.")
+        Path | None, Option(metavar="FILE", help="Roost's TOML or OpenTool's JSON.")
     ] = None,
     port: Annotated[
         int | None, Option(min=0, max=65535, help="For the Rho API. 0 picks a free one.")
@@ -53,12 +55,17 @@ def start(
         int | None, Option(min=0, max=65535, help="For the OpenTool API. 0 picks a free one.")
     ] = None,
     model: Annotated[str | None, Option(help="The default model, as provider/model.")] = None,
+    auto_restore: Annotated[
+        bool | None,
+        Option(help="Whether the tools that were running come back.", show_default=False),
+    ] = None,
     detach: Annotated[bool, Option("--detach", help="Return once it is listening.")] = False,
 ) -> None:
     """Run the daemon."""
     from .start import start
 
-    start(_home(), config, port=port, opentool_port=opentool_port, model=model, detached=detach)
+    server = {"port": port, "opentool_port": opentool_port, "auto_restore": auto_restore}
+    start(_home(), config, model, server, detached=detach)
 
 
 @app.command()
@@ -70,11 +77,11 @@ def stop(timeout: Annotated[float, Option(min=0, help="Seconds to wait.")] = 60)
 
 
 @app.command()
-def status(as_json: Annotated[bool, Option("--json", help="For scripts.")] = False) -> None:
+def status(as_json: AsJson = False) -> None:
     """Show the daemon, its tools and its sessions."""
     from .status import status
 
-    status(_home(), as_json=as_json)
+    status(as_json=as_json)
 
 
 @app.command()
@@ -87,7 +94,35 @@ def chat(
     """Send a prompt, and stream the reply to standard output."""
     from .chat import chat
 
-    chat(_home(), {"prompt": prompt, "session_id": session, "model": model, "autonomy": autonomy})
+    chat(prompt, session, model, autonomy)
+
+
+@app.command()
+def build(
+    path: Annotated[Path, Argument(help="An Opentoolfile, or its folder.")] = Path(),
+    name: Annotated[str | None, Option(help="By default the folder's name.")] = None,
+    tag: Annotated[str | None, Option(help="The version. By default latest.")] = None,
+) -> None:
+    """Build a server from an Opentoolfile, and print its id."""
+    from .jobs import build
+
+    build(path, name, tag)
+
+
+@app.command()
+def pull(
+    reference: Annotated[str, Argument(metavar="NAMESPACE/NAME:VERSION")],
+    registry: Annotated[str | None, Option(metavar="URL", help="Another than OpenTool's.")] = None,
+) -> None:
+    """Download a server from a hub, and print its id."""
+    from .jobs import pull
+
+    pull(reference, registry)
+
+
+app.add_typer(servers.app, name="server")
+app.add_typer(tools.app, name="tool")
+app.add_typer(keys.app, name="key")
 
 
 def _home() -> Home:
@@ -100,6 +135,6 @@ def main() -> None:
     try:
         app(prog_name="roost")
     except (CommandError, StateError, OSError) as error:
-        for line in printable(str(error)).split("\n"):
-            print(f"roost: {line}", file=sys.stderr)
+        for line in str(error).split("\n"):
+            tell(f"roost: {line}")
         sys.exit(error.exit_status if isinstance(error, CommandError) else 1)

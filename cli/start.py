@@ -2,7 +2,9 @@
 
 import logging
 import os
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from attrs import evolve
 
@@ -20,15 +22,16 @@ logger = logging.getLogger(__name__)
 def start(
     home: Home,
     config_file: Path | None,
-    *,
-    port: int | None,
-    opentool_port: int | None,
     model: str | None,
+    server: Mapping[str, Any],
+    *,
     detached: bool,
 ) -> None:
+    """`server` has the options that override `[server]`, with None for those not given."""
     path = (config_file or home.config_file).absolute()
     config = load_config(path, os.environ, required=config_file is not None)
-    config = _with_options(config, port, opentool_port, model)
+    given = {name: value for name, value in server.items() if value is not None}
+    config = _with_model(evolve(config, server=evolve(config.server, **given)), model)
     release_terminal = detach() if detached else None
 
     def on_ready(discovery: Discovery) -> None:
@@ -37,7 +40,7 @@ def start(
             release_terminal()
 
     with home.claim():
-        start_logging(home.log_file, to_terminal=not detached)
+        start_logging(home.log_file, config.server.log_level, to_terminal=not detached)
         from .daemon import Daemon  # After the checks, so that a mistake is reported at once.
 
         try:
@@ -48,17 +51,9 @@ def start(
             raise
 
 
-def _with_options(
-    config: Config, port: int | None, opentool_port: int | None, model: str | None
-) -> Config:
-    server = config.server
-    if port is not None:
-        server = evolve(server, port=port)
-    if opentool_port is not None:
-        server = evolve(server, opentool_port=opentool_port)
-    if model is not None:
-        model = qualify(model, config.agent.model)
-        check_model("--model", model, config)
-    return evolve(
-        config, server=server, agent=evolve(config.agent, model=model or config.agent.model)
-    )
+def _with_model(config: Config, model: str | None) -> Config:
+    if model is None:
+        return config
+    model = qualify(model, config.agent.model)
+    check_model("--model", model, config)
+    return evolve(config, agent=evolve(config.agent, model=model))

@@ -1,90 +1,56 @@
 """`roost status`."""
 
-import json
-from dataclasses import asdict
-from datetime import UTC, datetime
-from typing import Any
+import dataclasses
+from datetime import datetime
 
-from rich.console import Console
-from rich.table import Column, Table
-from rich.text import Text
+from attrs import asdict
 
-from ..state.home import Home
+from ..client.agents import AgentStatus
+from ..client.tools import ToolStatus
 from .client import connect
-from .terminal import printable
-
-Json = dict[str, Any]
+from .output import age, age_of, print_json, print_line, print_table
 
 _IDLE_SESSIONS_SHOWN = 5
-_COLOURS = {"running": "green", "working": "green", "backoff": "yellow", "failed": "red"}
 
 
-def status(home: Home, *, as_json: bool) -> None:
-    with connect(home) as (client, daemon):
-        report = {
-            **asdict(daemon),
-            **client.get("/v1/health").json(),
-            **client.get("/v1/ready").json(),
-            "tools": client.get("/v1/tools").json(),
-            "agents": client.get("/v1/agent/status").json()["agents"],
-        }
+def status(*, as_json: bool) -> None:
+    with connect() as client:
+        daemon, health = client.daemon, client.health()
+        tools, agents = client.tools.statuses(), client.agents.statuses()
     if as_json:
-        print(json.dumps(report, indent=2))
+        lists = {"tools": list(map(asdict, tools)), "agents": list(map(asdict, agents))}
+        print_json(dataclasses.asdict(daemon) | asdict(health) | lists)
         return
 
-    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-    console.print("Roost {version} at {url}, pid {pid}, up {uptime}".format_map(report))
-    if not report["ready"]:
-        console.print(printable(f"Chat is not ready: {report['reason']}"), style="yellow")
-    if report["tools"]:
-        console.print()
-        _show_tools(console, report["tools"])
-    if report["agents"]:
-        console.print()
-        _show_sessions(console, report["agents"])
+    print_line(f"Roost {health.version} at {daemon.url}, pid {daemon.pid}, up {health.uptime}")
+    if not health.ready:
+        print_line(f"Chat is not ready: {health.reason}", "yellow")
+    if tools:
+        print_line()
+        _show_tools(tools)
+    if agents:
+        print_line()
+        _show_sessions(agents)
 
 
-def _show_tools(console: Console, tools: list[Json]) -> None:
-    table = _table("TOOL", "STATE", "PID", "UP", "RESTARTS")
+def _show_tools(tools: list[ToolStatus]) -> None:
+    rows = [(t.alias, t.state, t.pid, age(t.uptime_seconds), t.restarts) for t in tools]
+    print_table(["TOOL", "STATE", "PID", "UP", "RESTARTS"], rows)
     for tool in tools:
-        up = _age(tool["uptime_seconds"])
-        table.add_row(tool["id"], _state(tool), str(tool["pid"] or "-"), up, str(tool["restarts"]))
-    console.print(table)
-    for tool in tools:
-        if tool["state"] in ("backoff", "failed"):
-            console.print(printable(f"\n{tool['id']}: {tool['reason']}"), style="red")
-            for line in tool["last_output"].strip().splitlines()[-3:]:
-                console.print(printable(f"  {line.rstrip()}"), style="dim")
+        if tool.state in ("backoff", "failed"):
+            print_line(f"\n{tool.alias}: {tool.reason}", "red")
+            for line in (tool.last_output or "").strip().splitlines()[-3:]:
+                print_line(f"  {line.rstrip()}", "dim")
 
 
-def _show_sessions(console: Console, agents: list[Json]) -> None:
-    newest_first = sorted(agents, key=lambda agent: str(agent["last_progress"]), reverse=True)
-    working = [agent for agent in newest_first if agent["state"] == "working"]
-    idle = [agent for agent in newest_first if agent["state"] != "working"]
-    table = _table("SESSION", "STATE", "PHASE", "TURNS", "QUIET")
-    for agent in working + idle[:_IDLE_SESSIONS_SHOWN]:
-        quiet = datetime.now(UTC) - datetime.fromisoformat(agent["last_progress"])
-        cells = agent["phase"] or "-", str(agent["turns"]), _age(quiet.total_seconds())
-        table.add_row(agent["session_id"], _state(agent), *cells)
-    console.print(table)
+def _show_sessions(agents: list[AgentStatus]) -> None:
+    newest_first = sorted(agents, key=lambda agent: agent.last_progress, reverse=True)
+    working = [agent for agent in newest_first if agent.state == "working"]
+    idle = [agent for agent in newest_first if agent.state != "working"]
+    rows = [
+        (a.session_id, a.state, a.phase, a.turns, age_of(datetime.fromisoformat(a.last_progress)))
+        for a in working + idle[:_IDLE_SESSIONS_SHOWN]
+    ]
+    print_table(["SESSION", "STATE", "PHASE", "TURNS", "QUIET"], rows)
     if len(idle) > _IDLE_SESSIONS_SHOWN:
-        console.print(f"and {len(idle) - _IDLE_SESSIONS_SHOWN} more; --json lists them all")
-
-
-def _table(*headings: str) -> Table:
-    # Folded and never cut, because an id is only useful whole.
-    columns = [Column(heading, overflow="fold") for heading in headings]
-    return Table(*columns, box=None, pad_edge=False)
-
-
-def _state(item: Json) -> Text:
-    return Text(item["state"], _COLOURS.get(item["state"], ""))
-
-
-def _age(seconds: float | None) -> str:
-    if seconds is None:
-        return "-"
-    for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
-        if seconds >= length:
-            return f"{seconds // length:.0f}{unit}"
-    return f"{max(seconds, 0):.0f}s"
+        print_line(f"and {len(idle) - _IDLE_SESSIONS_SHOWN} more; --json lists them all")

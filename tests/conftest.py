@@ -7,6 +7,7 @@ pytest.register_assert_rewrite("tests.support")
 
 from roost.state.store import open_store  # noqa: E402
 from tests.support.daemon import Daemon, with_model  # noqa: E402
+from tests.support.hub import run_hub  # noqa: E402
 from tests.support.model import run_scripted_model  # noqa: E402
 from tests.support.programs import Census  # noqa: E402
 
@@ -31,6 +32,12 @@ def roost(tmp_path_factory, model):
     """Running with the scripted model, and shared by the tests of a module."""
     with closing(Daemon(tmp_path_factory.mktemp("roost"))) as daemon:
         yield daemon.start(with_model(model))
+
+
+@pytest.fixture(scope="module")
+def hub(tmp_path_factory):
+    with run_hub(tmp_path_factory.mktemp("hub")) as hub:
+        yield hub
 
 
 @pytest.fixture

@@ -1,37 +1,58 @@
-"""Who may call: no web page at all, and others only with the key. A route is closed by default."""
+"""Who may call: no web page at all, and others as each route's rule says."""
 
-import hmac
 import re
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
 
-from quart import Quart, request
-from werkzeug.datastructures import Headers
+from quart import current_app, request
 
+from ..state.api_keys import is_among
 from .errors import Forbidden, Unauthorized
 
-View = TypeVar("View", bound=Callable[..., object])
+Rule = Callable[[], Awaitable[None]]
+"""Raises to refuse the current request."""
 
+View = TypeVar("View", bound=Callable[..., Any])
+
+KEY_SETTING = "ROOST_KEY"
 # Any port, so that a forwarded one works. DNS rebinding needs a name of the page's own.
-_LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d{1,5})?", re.I)
-_public_views: set[object] = set()
+_LOOPBACK = re.compile(r"(localhost|127(\.[0-9]{1,3}){3}|\[::1\])(:[0-9]{1,5})?", re.I)
 
 
-def public(view: View) -> View:
-    """Open a route to callers without the key."""
-    _public_views.add(view)
-    return view
+def allow(rule: Rule) -> Callable[[View], View]:
+    """Every view needs this, or it cannot be registered."""
+
+    def mark(view: View) -> View:
+        vars(view)["access_rule"] = rule
+        return view
+
+    return mark
 
 
-def protect(app: Quart, key: str) -> None:
-    @app.before_request
-    async def admit() -> None:
-        _refuse_web_pages(request.headers)
-        if app.view_functions.get(request.endpoint or "") not in _public_views:
-            _require_key(request.headers, key)
+def rule_of(view: object) -> Rule | None:
+    return getattr(view, "access_rule", None)
 
 
-def _refuse_web_pages(headers: Headers) -> None:
+async def anyone() -> None:
+    pass
+
+
+async def key_holder() -> None:
+    if not has_daemon_key():
+        raise Unauthorized("unauthorized")
+
+
+def has_daemon_key() -> bool:
+    bearer = re.sub(r"(?i)^bearer +", "", request.headers.get("Authorization", ""))
+    return is_daemon_key(bearer or request.headers.get("X-API-Key", ""))
+
+
+def is_daemon_key(presented: str) -> bool:
+    return is_among(presented, [current_app.config[KEY_SETTING]])
+
+
+def refuse_web_pages() -> None:
+    headers = request.headers
     host = headers.get("Host", "")
     if not _LOOPBACK.fullmatch(host):
         raise Forbidden("the Host header must be 127.0.0.1 or localhost")
@@ -39,10 +60,3 @@ def _refuse_web_pages(headers: Headers) -> None:
         raise Forbidden("requests from another origin are refused")
     if headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin"):
         raise Forbidden("requests from another site are refused")
-
-
-def _require_key(headers: Headers, key: str) -> None:
-    bearer = re.sub(r"(?i)^bearer +", "", headers.get("Authorization", ""))
-    presented = bearer or headers.get("X-API-Key", "")
-    if not hmac.compare_digest(presented.encode(), key.encode()):
-        raise Unauthorized("unauthorized")

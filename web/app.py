@@ -1,8 +1,9 @@
 """What the apps of both ports share: access, limits, and what ends with a request."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import trio
 from hypercorn.typing import ASGIReceiveCallable, ASGISendCallable, Scope
@@ -12,9 +13,9 @@ from werkzeug.exceptions import RequestEntityTooLarge
 
 from ..state.errors import Malformed
 from ..state.strict import parse_json, structure
-from .access import protect
+from .access import KEY_SETTING, Rule, refuse_web_pages, rule_of
 from .errors import RequestError
-from .exchange import MAX_BODY_SIZE, Exchange
+from .exchange import Exchange
 from .headers import add_standard_headers
 
 T = TypeVar("T")
@@ -22,27 +23,48 @@ T = TypeVar("T")
 _BODY_TIMEOUT = 30
 
 _clean_up: ContextVar[ExitStack] = ContextVar("clean_up")
+_exchange: ContextVar[Exchange] = ContextVar("exchange")
 
 
 class App(QuartTrio):
-    def __init__(self, name: str, key: str) -> None:
+    def __init__(self, name: str, key: str, *, unknown_routes: Rule, max_body_size: int) -> None:
+        """`unknown_routes` is who may learn that a route does not exist."""
         super().__init__(name, static_folder=None)
         # The response timeout would cut a stream after a minute, and say nothing.
         self.config.update(
-            MAX_CONTENT_LENGTH=MAX_BODY_SIZE, BODY_TIMEOUT=_BODY_TIMEOUT, RESPONSE_TIMEOUT=None
+            MAX_CONTENT_LENGTH=max_body_size, BODY_TIMEOUT=_BODY_TIMEOUT, RESPONSE_TIMEOUT=None
         )
-        protect(self, key)
+        self.config[KEY_SETTING] = key
+        self._unknown_routes = unknown_routes
+        self.before_request(self._admit)
         self.after_request(add_standard_headers)
+
+    def add_url_rule(
+        self,
+        rule: str,
+        endpoint: str | None = None,
+        view_func: Callable[..., Any] | None = None,
+        *args: Any,
+        **options: Any,
+    ) -> None:
+        if rule_of(view_func) is None:
+            raise TypeError(f"the route {rule} has no access rule; add @allow")
+        super().add_url_rule(rule, endpoint, view_func, *args, **options)
 
     async def asgi_app(
         self, scope: Scope, receive: ASGIReceiveCallable, send: ASGISendCallable
     ) -> None:
         if scope["type"] == "http":
-            exchange = Exchange(receive, send)
+            _exchange.set(exchange := Exchange(receive, send, self.config["MAX_CONTENT_LENGTH"]))
             receive, send = exchange.receive, exchange.send
         with ExitStack() as clean_up:
             _clean_up.set(clean_up)
             await super().asgi_app(scope, receive, send)
+
+    async def _admit(self) -> None:
+        refuse_web_pages()
+        rule = rule_of(self.view_functions.get(request.endpoint or "")) or self._unknown_routes
+        await rule()
 
 
 def scope_of_request() -> trio.CancelScope:
@@ -56,12 +78,26 @@ def scope_of_request() -> trio.CancelScope:
     return scope
 
 
-async def read_json(record: type[T]) -> T:
+def break_off_response() -> None:
+    """End the response by closing the connection, which every HTTP client takes for a failure."""
+    _exchange.get().breaks_off = True
+
+
+async def read_json(record: type[T], *, optional: bool = False) -> T:
     """Whatever the Content-Type, since real clients send JSON as text/plain."""
     try:
-        return structure(parse_json(await request.get_data()), record)
+        body = await request.get_data()
+        return structure({} if optional and not body.strip() else parse_json(body), record)
     except RequestEntityTooLarge:
-        message = f"the request body is over the limit of {MAX_BODY_SIZE:,} bytes"
+        message = f"the request body is over the limit of {request.max_content_length:,} bytes"
         raise RequestError(message, "body_too_large") from None
     except Malformed as error:
         raise RequestError(f"invalid request body: {error.problems[0]}") from None
+
+
+def read_query(record: type[T]) -> T:
+    """An empty value counts as absent."""
+    try:
+        return structure({name: value or None for name, value in request.args.items()}, record)
+    except Malformed as error:
+        raise RequestError(f"invalid query: {error.problems[0]}") from None

@@ -1,5 +1,9 @@
 """Refusals that only a web request can earn."""
 
+from werkzeug.exceptions import HTTPException
+
+BUG = "internal error; the daemon's log has the details"
+
 
 class RequestError(Exception):
     """Bad input, with the code that the API has for it."""
@@ -16,3 +20,9 @@ class Unauthorized(Exception):
 
 class Forbidden(Exception):
     pass
+
+
+def allowed_methods(error: Exception) -> dict[str, str]:
+    """The one header of Werkzeug's own response that a 405 in another form must keep."""
+    headers = error.get_headers() if isinstance(error, HTTPException) else []
+    return {name: value for name, value in headers if name == "Allow"}

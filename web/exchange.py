@@ -8,12 +8,13 @@ from hypercorn.typing import (
     ASGISendEvent,
 )
 
-MAX_BODY_SIZE = 1024 * 1024
 _LINGER = 5
 
 
 class Exchange:
-    def __init__(self, receive: ASGIReceiveCallable, send: ASGISendCallable) -> None:
+    def __init__(self, receive: ASGIReceiveCallable, send: ASGISendCallable, limit: int) -> None:
+        self.breaks_off = False
+        self._limit = limit
         self._receive = receive
         self._send = send
         self._body: bytearray | None = bytearray()
@@ -38,13 +39,15 @@ class Exchange:
                 self._uploaded.set()
             if self._body is not None:
                 self._body += event["body"]
-                if self._uploaded.is_set() or len(self._body) > MAX_BODY_SIZE:
+                if self._uploaded.is_set() or len(self._body) > self._limit:
                     body, self._body = bytes(self._body), None
                     return {"type": "http.request", "body": body, "more_body": False}
 
     async def send(self, event: ASGISendEvent) -> None:
         if event["type"] == "http.response.body" and not event["more_body"]:
-            self._answered = True
+            self._answered, self._body = True, None
+            if self.breaks_off:
+                return
             # Closing on a client that is still sending resets it before it reads the refusal.
             if not self._uploaded.is_set():
                 with trio.move_on_after(_LINGER):

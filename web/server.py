@@ -26,12 +26,18 @@ _UNREAD_TIMEOUT_MS = 60_000
 _SHUTDOWN_GRACE = 1.0
 
 
-def listen(port: int) -> socket.socket:
-    listener = socket.create_server((HOST, port), backlog=_BACKLOG)
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
     if hasattr(socket, "TCP_USER_TIMEOUT"):
         # Inherited by each connection. It drops a client whose buffers have stayed full this long.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _UNREAD_TIMEOUT_MS)
     return listener
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port, *_ = listener.getsockname()
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 async def serve(app: Quart, listener: socket.socket, *, task_status: trio.TaskStatus[None]) -> None:

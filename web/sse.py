@@ -1,9 +1,17 @@
 """Server-sent events."""
 
 import re
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack
+from types import TracebackType
 
+import trio
 from quart import Response, current_app
+from quart.wrappers.response import ResponseBody
+
+from ..supervisor import open_helpers
+
+Send = Callable[[str], Awaitable[None]]
 
 HEARTBEAT = ": keep-alive\n\n"
 HEARTBEAT_INTERVAL = 15
@@ -16,6 +24,43 @@ def frame(data: str, event: str | None = None) -> str:
     return name + "data: " + _LINE_END.sub("\ndata: ", data) + "\n\n"
 
 
-def stream(frames: AsyncGenerator[str, None], headers: Mapping[str, str]) -> Response:
+class Produced(ResponseBody):
+    """The frames that a function sends, with a heartbeat whenever it is quiet.
+
+    Unlike a generator it may send from inside a cancel scope. A hang-up cancels it.
+    """
+
+    def __init__(self, produce: Callable[[Send], Awaitable[None]], heartbeat: str) -> None:
+        self._produce = produce
+        self._heartbeat = heartbeat
+        self._sender, self._receiver = trio.open_memory_channel[str](0)
+        self._exits = AsyncExitStack()
+
+    async def __aenter__(self) -> AsyncIterator[str]:
+        helpers = await self._exits.enter_async_context(open_helpers())
+        helpers.start_soon(self._run)
+        return self
+
+    async def __aexit__(self, kind: type, error: BaseException, trace: TracebackType) -> None:
+        await self._exits.__aexit__(kind, error, trace)
+
+    def __aiter__(self) -> AsyncIterator[str]:
+        return self
+
+    async def __anext__(self) -> str:
+        with trio.move_on_after(HEARTBEAT_INTERVAL):
+            return await anext(self._receiver)
+        return self._heartbeat
+
+    async def _run(self) -> None:
+        with self._sender:
+            await self._produce(self._send)
+
+    async def _send(self, frames: str) -> None:
+        if frames:
+            await self._sender.send(frames)
+
+
+def stream(frames: AsyncGenerator[str, None] | Produced, headers: Mapping[str, str]) -> Response:
     all_headers = {"Cache-Control": "no-cache", "Connection": "keep-alive", **headers}
     return current_app.response_class(frames, 200, all_headers, content_type="text/event-stream")

@@ -4,7 +4,6 @@ from .generation import Generation, Outcome
 from .models import Models
 from .progress import Phase
 from .prompt import Engine, Prompt
-from .provider import open_http_client
 from .transcript import Transcript
 
 __all__ = [
@@ -15,5 +14,4 @@ __all__ = [
     "Phase",
     "Prompt",
     "Transcript",
-    "open_http_client",
 ]

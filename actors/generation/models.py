@@ -26,7 +26,8 @@ class Models:
     def __init__(self, config: Config, config_file: Path, environ: Mapping[str, str]) -> None:
         self._default = config.agent.model
         self._providers = config.providers
-        self._config_file = config_file
+        is_opentools = config_file.suffix.lower() == ".json"  # It has no place for a model.
+        self._config_file = "a TOML configuration" if is_opentools else config_file
         self.api_keys = {
             name: environ.get(provider.api_key_env, "").strip()
             for name, provider in config.providers.items()

@@ -10,6 +10,7 @@ import httpx2
 import trio
 
 from ..errors import ProviderBusy, ProviderError
+from ..outbound import consume, describe_failure, is_event_stream, read_start
 from .models import Model
 from .openai_stream import MAX_REPLY_LENGTH, Completion, ReplyAssembler, failure
 
@@ -17,19 +18,8 @@ logger = logging.getLogger(__name__)
 
 RETRY_DELAYS = (0.5, 1.0, 2.0)
 LONGEST_RETRY_AFTER = 120.0
-_CONNECT_TIMEOUT = 10.0
 _ERROR_BODY_READ = 16 * 1024
 _WAIT_FOR_CLOSE = 0.5
-
-
-def open_http_client() -> httpx2.AsyncClient:
-    """One client for all providers. Sessions bound the connections, and `_attempt` the time."""
-    return httpx2.AsyncClient(
-        timeout=httpx2.Timeout(None, connect=_CONNECT_TIMEOUT),
-        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=32),
-        # A proxy in the environment is for the internet. Prompts for a local model must stay here.
-        mounts={f"all://{host}": None for host in ("localhost", "127.0.0.1", "[::1]")},
-    )
 
 
 async def complete(
@@ -63,57 +53,40 @@ async def _attempt(
     headers = {"Authorization": f"Bearer {model.api_key}"} if model.api_key else {}
     patience = model.config.stall_timeout
     reply = ReplyAssembler()
-    rejection: ProviderError | None = None
+    # Not a read timeout, which the comments that keep a dead stream open would keep resetting.
+    reading = trio.move_on_after(patience)
+
+    async def take(event: httpx2.ServerSentEvent) -> None:
+        if event.data and not reply.closed:
+            on_event(reply.feed(event.data))
+            # Reading on to the end of the body is what lets a connection be reused.
+            reading.relative_deadline = _WAIT_FOR_CLOSE if reply.closed else patience
+
     try:
-        # Not a read timeout, which the comments that keep a dead stream open would keep resetting.
-        with trio.move_on_after(patience) as reading:
+        with reading:
             async with http.sse(
                 url, method="POST", json=body, headers=headers, max_event_size=MAX_REPLY_LENGTH
             ) as events:
                 await _raise_unless_stream(events.response)
-                async for event in events:
-                    if not event.data or reply.closed or rejection:
-                        continue
-                    try:
-                        on_event(reply.feed(event.data))
-                    except ProviderError as error:
-                        # Leaving the loop would abandon httpx2's nested generators unclosed.
-                        rejection = error
-                        reading.cancel()
-                    # Reading on to the end of the body is what lets a connection be reused.
-                    reading.relative_deadline = _WAIT_FOR_CLOSE if reply.closed else patience
+                await consume(events, take)
     except httpx2.RequestError as error:
         if not reply.closed:
             kind = ProviderError if isinstance(error, httpx2.SSEError) else ProviderBusy
-            raise kind(f"failed at {url}: {_root_cause(error) or type(error).__name__}") from error
-    if rejection:
-        raise rejection
+            raise kind(f"failed at {url}: {describe_failure(error)}") from error
     if reading.cancelled_caught and not reply.closed:
         raise ProviderError(f"sent nothing for {patience:g} s, which is its stall_timeout")
     return reply.finish()
 
 
 async def _raise_unless_stream(response: httpx2.Response) -> None:
-    is_stream = response.headers.get("content-type", "").lower().startswith("text/event-stream")
-    if response.is_success and is_stream:
+    if is_event_stream(response):
         return
-    body = ""
-    with trio.CancelScope() as reading:
-        async for piece in response.aiter_text():
-            if len(body := body + piece) > _ERROR_BODY_READ:
-                reading.cancel()
+    body = (await read_start(response, _ERROR_BODY_READ)).decode(errors="replace")
     if response.is_success:
         raise ProviderError(f"did not answer with an event stream, but with {body or 'nothing'}")
     if response.status_code == 404 and "json" not in response.headers.get("content-type", ""):
         raise ProviderError(f"has nothing at {response.url}; check the provider's base_url")
     raise failure(response.status_code, body or response.reason_phrase, _retry_after(response))
-
-
-def _root_cause(error: BaseException) -> str:
-    """The outer errors are often blank, or say no more than that every attempt failed."""
-    cause = error.exceptions[0] if isinstance(error, ExceptionGroup) else None
-    cause = cause or error.__cause__ or error.__context__
-    return (cause and _root_cause(cause)) or str(error)
 
 
 def _retry_after(response: httpx2.Response) -> float | None:

@@ -1,7 +1,23 @@
 """Programs that the daemon keeps running."""
 
-from .pool import ToolPool
+from . import calls
+from .dialect import Call
+from .events import Cause, Change, ToolEvent
+from .opentool import parse_arguments, parse_host_type
+from .pool import OPENTOOL, ToolPool
 from .status import ToolStatus
 from .tool import Tool
 
-__all__ = ["Tool", "ToolPool", "ToolStatus"]
+__all__ = [
+    "OPENTOOL",
+    "Call",
+    "Cause",
+    "Change",
+    "Tool",
+    "ToolEvent",
+    "ToolPool",
+    "ToolStatus",
+    "calls",
+    "parse_arguments",
+    "parse_host_type",
+]

@@ -40,6 +40,13 @@ class ToolLog:
         batch = self._journal.read_nowait(cursor)
         return LogPage("".join(batch.entries), batch.cursor, batch.gap)
 
+    async def wait_beyond(self, cursor: int) -> None:
+        await self._journal.read(cursor)
+
+    @property
+    def end(self) -> int:
+        return self._journal.end
+
     def _append(self, text: str) -> None:
         if text:
             self._journal.append(text)

@@ -9,6 +9,7 @@ from ...supervisor.process import describe_exit
 @frozen
 class ToolStatus:
     id: str
+    alias: str
     protocol: str
     state: ChildState = ChildState.STOPPED
     pid: int | None = None

@@ -4,8 +4,9 @@ import pytest
 import trio
 
 from roost.actors.errors import Overloaded
-from roost.actors.generation import Engine, Models, Prompt, open_http_client
+from roost.actors.generation import Engine, Models, Prompt
 from roost.actors.generation.openai_stream import ReplyAssembler
+from roost.actors.outbound import open_http_client
 from roost.actors.redaction import Redactor
 from roost.actors.runtime import Runtime
 from roost.actors.session import Roster, Sessions

@@ -1,25 +1,28 @@
 """Nobody without the key, and no web page, has any effect."""
 
 import re
-from types import SimpleNamespace
 
 import httpx2
 import pytest
 
-from roost.web.rho import rho_app
+from roost.web.access import allow, anyone, rule_of
 from tests.support.daemon import tool
+from tests.support.routes import APPS, routes_of
 
 PUBLIC = {"/v1/health", "/v1/ready"}
 
 
-def every_route():
-    """From the app itself, so that a new route is tested without being listed here."""
-    app = rho_app("key", SimpleNamespace(), SimpleNamespace(), "/")
-    return [
-        (method, re.sub("<.*?>", "t", rule.rule))
-        for rule in app.url_map.iter_rules()
-        for method in rule.methods
-    ]
+@pytest.mark.parametrize("api", APPS)
+def test_no_route_can_be_registered_without_an_access_rule(api):
+    app = APPS[api]()
+    assert all(rule_of(app.view_functions[rule.endpoint]) for rule in app.url_map.iter_rules())
+
+    async def view():
+        return {}
+
+    with pytest.raises(TypeError, match="/new has no access rule"):
+        app.get("/new")(view)
+    app.get("/new")(allow(anyone)(view))
 
 
 @pytest.fixture
@@ -35,7 +38,7 @@ def keyless(roost):
 def test_every_route_but_health_and_ready_needs_the_key(keyless, headers):
     admitted = {
         path
-        for method, path in every_route()
+        for method, path in routes_of("rho")
         if keyless.request(method, path, headers=headers).status_code != 401
     }
     assert admitted == PUBLIC
@@ -65,8 +68,11 @@ FROM_A_PAGE = [
 
 @pytest.mark.parametrize("headers", FROM_A_PAGE)
 def test_a_web_page_is_refused_on_both_ports_even_with_the_key(roost, headers):
-    routes = [*every_route(), ("GET", roost.discovery["opentool_url"] + "/version")]
-    for method, path in routes:
+    opentool = [
+        (method, roost.discovery["opentool_url"] + p) for method, p in routes_of("opentool")
+    ]
+    headers = headers | roost.opentool.keyed
+    for method, path in [*routes_of("rho"), *opentool]:
         response = roost.http.request(method, path, headers=headers, json={"prompt": "hi"})
         assert response.status_code == 403
         assert "Access-Control-Allow-Origin" not in response.headers
@@ -76,10 +82,6 @@ def test_a_web_page_is_refused_on_both_ports_even_with_the_key(roost, headers):
 def test_the_daemons_own_origin_and_a_forwarded_port_are_admitted(roost):
     for headers in ({"Origin": roost.discovery["url"]}, {"Host": "LOCALHOST:9000"}):
         assert roost.http.get("/v1/status", headers=headers).status_code == 200
-
-
-def test_the_opentool_port_claims_no_capability(roost):
-    assert roost.get(roost.discovery["opentool_url"] + "/version")["capabilities"] == []
 
 
 def test_a_key_from_the_environment_replaces_the_stored_one(daemon):

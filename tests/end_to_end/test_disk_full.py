@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.daemon import tool, with_model
 from tests.support.model import bash, say, script
+from tests.support.opentool import refusal
 from tests.support.programs import Census, require
 
 UNSHARE = ["unshare", "--map-root-user", "--mount"]
@@ -42,6 +43,18 @@ def test_a_prompt_fails_with_the_cause_and_works_once_there_is_room(small_disk, 
 
     filler.unlink()
     assert small_disk.chat("after", session_id=session_id)["stop_reason"] == "completed"
+
+
+def test_a_pull_or_an_import_that_does_not_fit_says_so_and_gives_the_room_back(small_disk, hub):
+    api, large = small_disk.opentool, hub.publish({"padding": "x" * 9_000_000})
+    _, error = api.frames("/servers/pull", hub.reference(large))[-1]
+    assert (error["code"], "the disk is full" in error["message"]) == ("DISK_WRITE_FAILED", True)
+    assert refusal(api.import_file(hub.file(large)))[:2] == (507, "INSUFFICIENT_STORAGE")
+    fits = hub.publish({"padding": "x" * 5_000_000})
+    assert api.frames("/servers/pull", hub.reference(fits))[-1][0] == "done"
+    [(_, error)] = api.frames("/tools/create", serverId=api.get("/servers/list")[0]["id"])
+    assert "the disk is full" in error["error"]
+    assert list((small_disk.files / "staging").iterdir()) == []
 
 
 def test_a_reply_that_cannot_be_saved_is_not_called_done(small_disk, model):

@@ -13,6 +13,7 @@ import httpx2
 import tomli_w
 
 from .model import KEY
+from .opentool import OpenTool, succeeded
 from .waiting import DEADLINE, until
 
 ROOST = Path(sys.executable).with_name("roost")
@@ -100,9 +101,11 @@ class Daemon:
             base_url=self.discovery["url"],
             headers={"X-API-Key": self.key},
             timeout=DEADLINE,
+            verify=False,  # Loading certificates would take a tenth of a second.
             limits=httpx2.Limits(max_connections=None),
             trust_env=False,
         )
+        self.opentool = OpenTool(self.discovery["opentool_url"], self.key)
         return self
 
     def _discovery(self):
@@ -116,12 +119,17 @@ class Daemon:
     def stop(self):
         self.process.terminate()
         assert self.process.wait(DEADLINE) == 0, self.output.read_text()
-        self.http.close()
+        self._disconnect()
 
     def kill(self):
         self.process.kill()
         self.process.wait()
-        self.http.close()
+        self._disconnect()
+
+    def _disconnect(self):
+        if self.http:
+            self.http.close()
+            self.opentool.http.close()
 
     def close(self):
         if self.process is None:
@@ -130,32 +138,30 @@ class Daemon:
             if self.process.poll() is None:
                 self.stop()
         finally:
-            self.process.kill()
-            self.process.wait()
-            if self.http:
-                self.http.close()
+            self.kill()
         output = self.output.read_text()
         assert "Traceback" not in output, output
         assert "Warning:" not in output, output
 
-    def cli(self, *arguments, **env):
+    def cli(self, *arguments, input=None, **env):
         return subprocess.run(
             [self.executable, *arguments],
             cwd=self.workspace,
             env=self.env | env,
+            input=input,
             capture_output=True,
             text=True,
             timeout=DEADLINE,
         )
 
     @contextmanager
-    def interruptible_cli(self, *arguments):
+    def interruptible_cli(self, *arguments, stderr=subprocess.PIPE):
         """SIGINT is reset, because a test run in a shell's background inherits it as ignored."""
         with subprocess.Popen(
             [self.executable, *arguments],
             env=self.env,
             stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
+            stderr=stderr,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         ) as command:
             try:
@@ -218,8 +224,3 @@ class Daemon:
 
     def log_of(self, tool_id):
         return self.get(f"/v1/tools/{tool_id}/logs")["output"]
-
-
-def succeeded(response):
-    assert response.status_code == 200, response.text
-    return response.json()

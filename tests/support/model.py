@@ -1,14 +1,12 @@
 """The scripted model server, and the prompts that steer it."""
 
 import json
-import subprocess
-import sys
 import uuid
 from contextlib import contextmanager
 
 import httpx2
 
-from .programs import FIXTURES
+from .programs import run_server
 from .waiting import until
 
 KEY = "sk-test-provider-key-0123456789"
@@ -63,11 +61,8 @@ class ScriptedModel:
 
 @contextmanager
 def run_scripted_model(*options):
-    command = [sys.executable, FIXTURES / "scripted_model.py", "--key", KEY, *options]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            base_url = server.stdout.readline().strip()
-            with httpx2.Client(base_url=base_url.removesuffix("/v1"), trust_env=False) as http:
-                yield ScriptedModel(base_url, http)
-        finally:
-            server.kill()
+    with (
+        run_server("scripted_model.py", "--key", KEY, *options) as base_url,
+        httpx2.Client(base_url=base_url.removesuffix("/v1"), trust_env=False) as http,
+    ):
+        yield ScriptedModel(base_url, http)

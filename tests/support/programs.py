@@ -2,8 +2,9 @@
 
 import os
 import shlex
+import subprocess
 import sys
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -19,6 +20,17 @@ def require(present, what):
     """Skip visibly on a machine that lacks something, but never in CI."""
     if not present:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+@contextmanager
+def run_server(name, *arguments):
+    """Gives the address that it prints."""
+    command = [sys.executable, FIXTURES / name, *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().strip()
+        finally:
+            server.kill()
 
 
 def is_alive(pid):

@@ -1,5 +1,6 @@
-"""The OpenTool Daemon port."""
+"""The OpenTool Daemon API."""
 
-from .app import PREFIX, opentool_app
+from .app import opentool_app
+from .gate import Gate
 
-__all__ = ["PREFIX", "opentool_app"]
+__all__ = ["Gate", "opentool_app"]

@@ -1,36 +1,43 @@
-"""The OpenTool port, which so far only says what it is."""
+from quart import Blueprint
 
-from typing import Any
-
-from werkzeug.exceptions import HTTPException
-
-from ..access import public
+from ...actors.build import Builder
+from ...actors.pull import Puller
+from ...actors.tool import ToolPool
+from ...state.artifacts.catalog import Catalog
 from ..app import App
-from ..errors import Forbidden, Unauthorized
+from .failures import render_failure
+from .functions import function_routes
+from .gate import Gate
+from .jobs import job_routes
+from .manage import manage_routes
+from .servers import server_routes
+from .starts import start_routes
+from .tools import tool_routes
+from .views import Views
 
-PREFIX = "/opentool-daemon"
+MAX_BODY_SIZE = 32 * 1024 * 1024  # A call's arguments may hold a file or an image.
 
 
-def opentool_app(key: str) -> App:
-    app = App(__name__, key)
+def opentool_app(
+    key: str,
+    prefix: str,
+    gate: Gate,
+    catalog: Catalog,
+    pool: ToolPool,
+    builder: Builder,
+    puller: Puller,
+) -> App:
+    views = Views(catalog, pool)
+    api = Blueprint("opentool", __name__, url_prefix=prefix)
+    api.register_blueprint(manage_routes(gate))
+    api.register_blueprint(server_routes(gate, views))
+    api.register_blueprint(job_routes(gate, views, builder, puller))
+    api.register_blueprint(tool_routes(gate, views))
+    api.register_blueprint(start_routes(gate, views))
+    api.register_blueprint(function_routes(gate, pool))
 
-    @app.get(f"{PREFIX}/version")
-    @public
-    async def version() -> dict[str, Any]:
-        # Clients choose what to call by the capabilities, so only those that are served are named.
-        return {"name": "OpenTool Daemon", "version": "0.5.0", "apiVersion": 2, "capabilities": []}
-
-    @app.errorhandler(Forbidden)
-    @app.errorhandler(Unauthorized)
-    async def refuse(error: Exception) -> tuple[dict[str, Any], int]:
-        return _envelope("HOST_AUTH_REQUIRED", str(error)), 403
-
-    @app.errorhandler(HTTPException)
-    async def reject(error: HTTPException) -> tuple[dict[str, Any], int]:
-        return _envelope("INVALID_REQUEST", error.name), error.code or 500
-
+    app = App(__name__, key, unknown_routes=gate.own_user, max_body_size=MAX_BODY_SIZE)
+    app.json.sort_keys = False  # type: ignore[attr-defined]  # A tool's own order may matter.
+    app.register_error_handler(Exception, render_failure)
+    app.register_blueprint(api)
     return app
-
-
-def _envelope(code: str, message: str) -> dict[str, Any]:
-    return {"error": {"code": code, "message": message, "retryable": False}}

@@ -15,6 +15,7 @@ from ...actors.generation import Generation, Prompt
 from ...actors.session import Sessions
 from ...state.strict import Must
 from .. import sse
+from ..access import allow, key_holder
 from ..app import read_json, scope_of_request
 from ..errors import RequestError
 from .failures import describe
@@ -48,6 +49,7 @@ def chat_routes(sessions: Sessions) -> Blueprint:
     routes = Blueprint("chat", __name__, url_prefix="/v1")
 
     @routes.post("/chat")
+    @allow(key_holder)
     async def chat() -> Response | tuple[Json, int, dict[str, str]]:
         began = trio.current_time()
         body = await read_json(ChatRequest)
@@ -67,6 +69,7 @@ def chat_routes(sessions: Sessions) -> Blueprint:
         return reply, 200, headers
 
     @routes.post("/cancel")
+    @allow(key_holder)
     async def cancel() -> Json:
         body = await read_json(CancelRequest)
         await sessions.cancel(parse_session_id(body.session_id, _BAD_ID), queued_too=body.all)

@@ -8,7 +8,7 @@ from werkzeug.exceptions import HTTPException
 from ...actors import errors as actors
 from ...state import errors as state
 from ...supervisor import MailboxFull, NotRunning
-from ..errors import Forbidden, RequestError, Unauthorized
+from ..errors import BUG, Forbidden, RequestError, Unauthorized, allowed_methods
 from .formats import Json, without_empty
 
 logger = logging.getLogger(__name__)
@@ -33,21 +33,19 @@ _STATUS_AND_CODE: dict[type, tuple[int, str | None]] = {
     NotRunning: (503, "unavailable"),
     state.DiskFull: (507, "disk_full"),
 }
-_BUG = "internal error; the daemon's log has the details"
 
 
 def describe(error: Exception) -> Failure:
     if isinstance(error, RequestError):
         return without_empty(error=str(error), code=error.code, details=error.details), 400, {}
     if isinstance(error, HTTPException):
-        allowed = {name: value for name, value in error.get_headers() if name == "Allow"}
-        return {"error": error.name.lower()}, error.code or 500, allowed
+        return {"error": error.name.lower()}, error.code or 500, allowed_methods(error)
     for kind in type(error).__mro__:
         if kind in _STATUS_AND_CODE:
             status, code = _STATUS_AND_CODE[kind]
             headers = {"Retry-After": "1"} if code == "busy" else {}
             return without_empty(error=str(error), code=code), status, headers
-    return {"error": _BUG}, 500, {}
+    return {"error": BUG}, 500, {}
 
 
 async def render_failure(error: Exception) -> Failure:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from ...state.autonomy import Autonomy
+from ...state.strict import unstructure
 from ..errors import RequestError
 
 Json = dict[str, Any]
@@ -19,8 +20,7 @@ _AUTONOMY_NAMES = {
 
 
 def timestamp(seconds: float) -> str:
-    moment = datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
-    return moment.removesuffix("+00:00") + "Z"
+    return str(unstructure(datetime.fromtimestamp(seconds, UTC)))
 
 
 def duration(seconds: float) -> str:

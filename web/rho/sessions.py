@@ -15,6 +15,7 @@ from ...state.records import (
     ToolResult,
     UserMessage,
 )
+from ..access import allow, key_holder
 from .formats import Json, parse_session_id, timestamp, without_empty
 
 DEFAULT_MESSAGES = 50
@@ -32,25 +33,30 @@ def session_routes(sessions: Sessions) -> Blueprint:
         return sessions.active()
 
     @routes.get("/agent/status")
+    @allow(key_holder)
     async def agent_status() -> Json:
         agents = [_agent(sessions.status(record)) for record in await listed()]
         return {"generated_at": timestamp(time.time()), "agents": agents}
 
     @routes.get("/sessions")
+    @allow(key_holder)
     async def list_sessions() -> list[Json]:
         return [_summary(record) for record in await listed()]
 
     @routes.get("/sessions/<id>")
+    @allow(key_holder)
     async def get_session(id: str) -> Json:
         return _detail(await sessions.get(id))
 
     @routes.delete("/sessions/<id>")
+    @allow(key_holder)
     async def delete_session(id: str) -> Json:
         session_id = parse_session_id(id, "invalid_id")
         await sessions.delete(session_id)
         return {"id": session_id, "deleted": True}
 
     @routes.get("/sessions/<id>/messages")
+    @allow(key_holder)
     async def list_messages(id: str) -> Json:
         offset, limit = _page(DEFAULT_MESSAGES)
         record, found = await sessions.messages(id, offset, limit)

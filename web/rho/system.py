@@ -9,7 +9,7 @@ from quart import Blueprint
 from ...actors.errors import ActorError
 from ...actors.session import Sessions
 from ...supervisor import NotRunning
-from ..access import public
+from ..access import allow, anyone, key_holder
 from .formats import Json, duration, timestamp, without_empty
 
 
@@ -22,7 +22,7 @@ def system_routes(sessions: Sessions, workspace: Path) -> Blueprint:
         return duration(round(time.monotonic() - started_ticks))
 
     @routes.get("/health")
-    @public
+    @allow(anyone)
     async def health() -> Json:
         return {
             "status": "ok",
@@ -33,7 +33,7 @@ def system_routes(sessions: Sessions, workspace: Path) -> Blueprint:
         }
 
     @routes.get("/ready")
-    @public
+    @allow(anyone)
     async def ready() -> tuple[Json, int]:
         try:
             sessions.check_ready()
@@ -42,6 +42,7 @@ def system_routes(sessions: Sessions, workspace: Path) -> Blueprint:
         return {"ready": True, "uptime": uptime()}, 200
 
     @routes.get("/status")
+    @allow(key_holder)
     async def status() -> Json:
         return {
             "schema_version": "1",

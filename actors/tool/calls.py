@@ -1,0 +1,57 @@
+"""Use a tool's functions. This runs in the caller's task, so that cancelling it hangs up."""
+
+import json
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from typing import TypeVar
+
+import trio
+
+from ...supervisor import ChildState
+from ..errors import CallFailed, CallTimedOut, ConnectionLost, StreamClosed, ToolUnavailable
+from .dialect import Call, Json, Receiver
+from .tool import Tool
+
+T = TypeVar("T")
+
+
+async def call(tool: Tool, request: Call) -> Json:
+    return await _within_timeout(tool, partial(tool.kit.dialect.call, request))
+
+
+async def stream_call(tool: Tool, request: Call, receiver: Receiver) -> None:
+    """With no time limit, since a stream may be a subscription."""
+    with suppress(StreamClosed):
+        await _use(tool, partial(tool.kit.dialect.stream_call, request, receiver))
+
+
+async def load(tool: Tool) -> Json:
+    """The tool's description of itself. For one that is down, the last that it gave."""
+    if tool.status().state is not ChildState.RUNNING and (spec := tool.entry.record.spec):
+        last_seen: Json = json.loads(spec)
+        return last_seen
+    return await _within_timeout(tool, tool.kit.dialect.load)
+
+
+async def _within_timeout(tool: Tool, operation: Callable[[], Awaitable[T]]) -> T:
+    timeout = tool.kit.settings.call_timeout
+    with trio.move_on_after(timeout):
+        return await _use(tool, operation)
+    raise CallTimedOut(f"{tool.name} did not answer within its call_timeout of {timeout:g} s")
+
+
+async def _use(tool: Tool, operation: Callable[[], Awaitable[T]]) -> T:
+    while True:
+        run = await tool.wait_running()
+        try:
+            with run.serving():
+                return await operation()
+        except ConnectionLost as lost:
+            if (ending := await run.cause_of_lost_connection()) is None:
+                if isinstance(lost, StreamClosed):
+                    raise
+                raise CallFailed(f"lost the connection to {tool.name}: {lost}") from None
+            # Only what cannot have reached the tool is sent again, to its next run.
+            if lost.delivered:
+                raise ToolUnavailable(f"{tool.name} {ending} during the call") from None

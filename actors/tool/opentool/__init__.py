@@ -1,0 +1,7 @@
+"""Tools that speak OpenTool's protocol: JSON-RPC over HTTP, on a port that the daemon chooses."""
+
+from .address import LOOPBACK, Ports, parse_arguments, parse_host_type
+from .dialect import OpenToolDialect
+from .rpc import Rpc
+
+__all__ = ["LOOPBACK", "OpenToolDialect", "Ports", "Rpc", "parse_arguments", "parse_host_type"]

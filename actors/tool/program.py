@@ -1,0 +1,99 @@
+"""Where a tool's command comes from: the configuration, or a server's artifact."""
+
+import stat
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Protocol
+
+import trio
+from attrs import frozen
+
+from ...state.artifacts.catalog import Catalog
+from ...state.artifacts.manifest import LATEST, Manifest
+from ...state.artifacts.reader import open_archive
+from .entry import Entry
+
+Note = Callable[[str], None]
+
+
+@frozen
+class Launch:
+    argv: list[str]
+    cwd: Path
+    env: Mapping[str, str]
+    version: str = LATEST
+
+
+class Program(Protocol):
+    async def prepare(self, note: Note) -> Launch:
+        """Called before each run. `note` adds a line to the tool's log."""
+
+
+@frozen
+class ConfiguredProgram:
+    launch: Launch
+
+    async def prepare(self, note: Note) -> Launch:
+        return self.launch
+
+
+class PackagedProgram:
+    """Runs in a workspace of its own, which is replaced only when the server's content changes."""
+
+    def __init__(
+        self, entry: Entry, catalog: Catalog, inherited: Mapping[str, str], env: Mapping[str, str]
+    ) -> None:
+        self._entry = entry
+        self._catalog = catalog
+        self._inherited = inherited
+        self._env = env
+        self._workspace = catalog.staging.home.workspaces / entry.record.id
+        self._manifests: dict[str, Manifest] = {}
+
+    async def prepare(self, note: Note) -> Launch:
+        record, staging = self._entry.record, self._catalog.staging
+        server = self._catalog.get_runnable(str(record.server_id))
+        if record.unpacked != server.digest or not self._workspace.is_dir():
+            async with staging.folder() as folder:
+                await staging.in_thread(partial(self._unpack, server.digest, folder))
+                await self._entry.update(unpacked=server.digest)
+
+        unset: set[str] = set()
+        launch = await staging.in_thread(partial(self._launch, server.digest, unset.add))
+        for name in sorted(unset):
+            note(f"${name} is empty; to pass it from the daemon's environment, add it to pass_env")
+        return launch
+
+    def _unpack(self, digest: str, folder: Path) -> None:
+        with open_archive(self._catalog.file(digest), trio.from_thread.check_cancelled) as archive:
+            archive.unpack(folder / "new")
+        self._manifests = {digest: archive.manifest}
+        if self._workspace.exists():
+            self._workspace.rename(folder / "old")
+        (folder / "new").rename(self._workspace)
+
+    def _launch(self, digest: str, on_unset: Callable[[str], None]) -> Launch:
+        if digest not in self._manifests:  # Not the workspace's copy, which the tool can change.
+            with open_archive(self._catalog.file(digest)) as archive:
+                self._manifests = {digest: archive.manifest}
+        manifest = self._manifests[digest]
+        cwd = self._workspace / manifest.workdir()
+        cwd = cwd if cwd.is_dir() else self._workspace
+        env = {**self._env, "PWD": str(cwd)}
+        variables = manifest.variables({**self._inherited, **env}, on_unset)
+        program, *words = variables.words(manifest.run.command) or [""]
+        argv = [*_runnable(program, cwd), *words, *self._entry.record.arguments]
+        return Launch(argv, cwd, env | variables.envs, manifest.tag)
+
+
+def _runnable(program: str, cwd: Path) -> list[str]:
+    """OpenTool's archives have no execute bits, and its shell runs a script that has no `#!`."""
+    file = cwd / program
+    if program.startswith("/") or not file.is_file():
+        return [program]
+    file.chmod(file.stat().st_mode | stat.S_IXUSR)
+    with file.open("rb") as opened:
+        start = opened.read(80)
+    command = [program if "/" in program else f"./{program}"]
+    return command if start.startswith(b"#!") or b"\0" in start else ["bash", *command]

@@ -1,0 +1,165 @@
+"""`roost tool`."""
+
+import json
+import shlex
+import sys
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option, Typer
+
+from .client import choose, connect
+from .errors import CommandError
+from .output import AsJson, age, print_json, print_table
+from .servers import ServerName, find_server
+from .terminal import printable, tell
+
+if TYPE_CHECKING:
+    from ..client import Client
+    from ..client.models import Tool
+
+app = Typer(help="Tools: programs that the daemon keeps running.", no_args_is_help=True)
+
+ToolName = Annotated[str, Argument(metavar="TOOL", help="An id or an alias.")]
+
+
+@app.command("list")
+def list_tools(as_json: AsJson = False) -> None:
+    """Show every tool."""
+    from attrs import asdict
+
+    with connect() as client:
+        statuses, speakers = client.tools.statuses(), {t.id: t for t in client.tools.all()}
+    report = [asdict(status) | _place(speakers.get(status.id)) for status in statuses]
+    if as_json:
+        return print_json(report)
+    columns = "id", "alias", "state", "server", "address", "pid", "restarts"
+    rows = [[*(tool[name] for name in columns), age(tool["uptime_seconds"])] for tool in report]
+    return print_table([*map(str.upper, columns), "UP"], rows)
+
+
+@app.command()
+def run(
+    server: ServerName,
+    arguments: Annotated[
+        list[str] | None, Argument(metavar="[-- ARG...]", help="For the tool, after its CMD.")
+    ] = None,
+    alias: Annotated[str | None, Option(help="A name for the tool.")] = None,
+    host: Annotated[
+        str | None, Option(help="remote, or an IP address, to listen beyond loopback.")
+    ] = None,
+) -> None:
+    """Create a tool from a server, wait until it is ready, and print its id."""
+    with connect() as client:
+        if any(status.alias == alias for status in client.tools.statuses()):
+            raise CommandError(
+                f"there is already a tool {alias!r}; start it, or choose another name"
+            )
+        quoted = [shlex.quote(word) for word in arguments or []]
+        tool = client.tools.create(find_server(client, server).id, quoted, alias=alias, host=host)
+        print(tool.id)
+        _announce(tool)
+
+
+@app.command()
+def start(tool: ToolName) -> None:
+    """Start a tool, and wait until it is ready."""
+    with connect() as client:
+        _announce(client.tools.start(_find(client, tool)))
+
+
+@app.command()
+def stop(tool: ToolName) -> None:
+    """Stop a tool, and wait until all its processes are gone."""
+    with connect() as client:
+        client.tools.stop(_find(client, tool))
+
+
+@app.command()
+def restart(tool: ToolName) -> None:
+    """Stop a tool, and start it again."""
+    with connect() as client:
+        client.tools.restart(_find(client, tool))
+
+
+@app.command()
+def delete(tool: ToolName) -> None:
+    """Stop a tool, and remove it with all the files in its workspace."""
+    with connect() as client:
+        client.tools.delete(_find(client, tool))
+
+
+@app.command()
+def alias(tool: ToolName, alias: str) -> None:
+    """Give a tool another name."""
+    with connect() as client:
+        client.tools.set_alias(_find(client, tool), alias)
+
+
+@app.command()
+def logs(tool: ToolName) -> None:
+    """Print a tool's recent output."""
+    with connect() as client:
+        print(printable(client.tools.logs(_find(client, tool)).output), end="")
+
+
+@app.command()
+def load(tool: ToolName) -> None:
+    """Print the functions that a tool offers, as JSON."""
+    with connect() as client:
+        print_json(client.tools.load(_find(client, tool)))
+
+
+@app.command()
+def call(
+    tool: ToolName,
+    function: str,
+    arguments: Annotated[str, Argument(help="A JSON object, or - for standard input.")] = "{}",
+    stream: Annotated[bool, Option("--stream", help="Print each result as it comes.")] = False,
+) -> None:
+    """Call one of a tool's functions, and print the result as JSON."""
+    values = _parse_object(sys.stdin.buffer.read() if arguments == "-" else arguments)
+    with connect() as client:
+        id = _find(client, tool)
+        if not stream:
+            return print_json(client.tools.call(id, function, values))
+        for result in client.tools.stream_call(id, function, values):
+            print_json(result, indent=None)
+    return None
+
+
+@app.command()
+def events() -> None:
+    """Print the state of each OpenTool tool, and then each change, a line of JSON for each."""
+    with connect() as client:
+        for event in client.tools.events():
+            print_json(event, indent=None)
+
+
+def _find(client: "Client", wanted: str) -> str:
+    return choose("tool", wanted, client.tools.statuses(), lambda tool: [tool.id, tool.alias]).id
+
+
+def _place(tool: "Tool | None") -> dict[str, Any]:
+    server = tool.server if tool else None
+    return {
+        "server": f"{server.name}:{server.version}" if server else None,
+        "address": _address(tool) if tool else None,
+    }
+
+
+def _address(tool: "Tool") -> str:
+    return f"[{tool.host}]:{tool.port}" if ":" in tool.host else f"{tool.host}:{tool.port}"
+
+
+def _announce(tool: "Tool") -> None:
+    tell(f"{tool.alias} is running" + (f" at {_address(tool)}" if tool.port else ""))
+
+
+def _parse_object(text: str | bytes) -> dict[str, Any]:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise CommandError(f"the arguments are not valid JSON: {error}", 2) from None
+    if not isinstance(value, dict):
+        raise CommandError("""the arguments must be an object, such as '{"text": "hi"}'""", 2)
+    return value

@@ -1,0 +1,120 @@
+"""Tools: programs that the daemon keeps running, and their functions."""
+
+import uuid
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+
+from attrs import frozen
+
+from ..state.strict import Tolerant, structure
+from .connection import Connection, segment
+from .models import Json, Tool, ToolEvent
+
+
+@frozen
+class ToolStatus(Tolerant):
+    id: str
+    alias: str
+    protocol: str
+    state: str
+    pid: int | None = None
+    restarts: int = 0
+    uptime_seconds: float | None = None
+    reason: str | None = None
+    last_output: str | None = None
+
+
+@frozen
+class LogPage(Tolerant):
+    output: str
+    cursor: int
+    gap: bool
+
+
+@frozen
+class Tools:
+    _rho: Connection
+    _opentool: Connection
+
+    def statuses(self) -> list[ToolStatus]:
+        """Of every tool, whatever it speaks."""
+        return structure(self._rho.request("GET", "/v1/tools"), list[ToolStatus])
+
+    def all(self, *, running_only: bool = False, with_keys: bool = False) -> list[Tool]:
+        """Those that speak OpenTool, with their addresses."""
+        path = "/tools/listWithApiKeys" if with_keys else "/tools/list"
+        reply = self._opentool.request("GET", path, query={"all": int(not running_only)})
+        return structure(reply, list[Tool])
+
+    def events(self, *, snapshot: bool = True) -> Generator[ToolEvent, None, None]:
+        """Until it is closed, or the daemon stops. After a gap, a snapshot comes again."""
+        query = {"snapshot": int(snapshot)}
+        with closing(self._opentool.events("GET", "/tools/events", query=query)) as events:
+            for event, payload in events:
+                if event.startswith("tool."):
+                    yield structure(payload, ToolEvent)
+
+    def create(
+        self,
+        server_id: str,
+        args: Sequence[str] = (),
+        *,
+        alias: str | None = None,
+        host: str | None = None,
+        timeout: int = -1,
+    ) -> Tool:
+        """Return once it is ready. Each of `args` is split into words, as a shell would."""
+        query = {"serverId": server_id, "alias": alias, "hostType": host, "timeout": timeout}
+        events = self._opentool.events("POST", "/tools/create", query=query, body={"args": [*args]})
+        *_, (_, done) = events
+        return structure(done["tool"], Tool)
+
+    def start(
+        self, id: str, on_output: Callable[[str], object] = lambda line: None, *, timeout: int = -1
+    ) -> Tool:
+        path, query = f"/tools/{segment(id)}/start", {"timeout": timeout}
+        with closing(self._opentool.events("POST", path, query=query)) as events:
+            for event, payload in events:
+                if event == "data":
+                    on_output(payload["output"])
+        return structure(payload["tool"], Tool)
+
+    def stop(self, id: str) -> None:
+        """Return once its whole process tree is gone."""
+        self._opentool.request("POST", f"/tools/{segment(id)}/stop", slow=True)
+
+    def restart(self, id: str) -> ToolStatus:
+        reply = self._rho.request("POST", f"/v1/tools/{segment(id)}/restart", slow=True)
+        return structure(reply, ToolStatus)
+
+    def delete(self, id: str) -> None:
+        self._opentool.request("DELETE", f"/tools/{segment(id)}", slow=True)
+
+    def set_alias(self, id: str, alias: str) -> Tool:
+        path = f"/tools/{segment(id)}/alias"
+        return structure(self._opentool.request("POST", path, query={"alias": alias}), Tool)
+
+    def logs(self, id: str, cursor: int | None = None) -> LogPage:
+        reply = self._rho.request("GET", f"/v1/tools/{segment(id)}/logs", query={"cursor": cursor})
+        return structure(reply, LogPage)
+
+    def load(self, id: str) -> Json:
+        spec: Json = self._opentool.request("GET", f"/tools/{segment(id)}/load", slow=True)
+        return spec
+
+    def call(self, id: str, function: str, arguments: Json | None = None) -> Json:
+        path, body = f"/tools/{segment(id)}/call", _call(function, arguments)
+        result: Json = self._opentool.request("POST", path, body=body, slow=True)["result"]
+        return result
+
+    def stream_call(
+        self, id: str, function: str, arguments: Json | None = None
+    ) -> Generator[Json, None, None]:
+        """Each result as it comes. Closing this cancels the call."""
+        path, body = f"/tools/{segment(id)}/streamCall", _call(function, arguments)
+        with closing(self._opentool.events("POST", path, body=body)) as events:
+            yield from (payload["result"] for event, payload in events if event == "data")
+
+
+def _call(function: str, arguments: Json | None) -> Json:
+    return {"id": uuid.uuid4().hex, "name": function, "arguments": arguments or {}}

@@ -1,0 +1,103 @@
+import json
+import os
+import pty
+import re
+import shutil
+import signal
+from contextlib import suppress
+
+import pytest
+
+from tests.support.programs import FIXTURES
+from tests.support.waiting import until
+
+
+def ok(done):
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_the_example_is_built_run_called_moved_and_removed(daemon):
+    cli = daemon.start().cli
+    shutil.copytree(FIXTURES / "notes", daemon.workspace / "notes")
+    built = cli("build", "notes")
+    assert built.stderr.startswith("$ rm -rf build && mkdir build\n")
+    server = ok(built).strip()
+    tool = ok(cli("tool", "run", "notes:latest", "--alias", "n", "--", "--database", "a b")).strip()
+    assert (daemon.home / "tools" / tool / "build/a b").exists()
+    assert re.search(rf"{tool} +n +running +notes:latest +127.0.0.1:\d+", ok(cli("tool", "list")))
+
+    assert json.loads(ok(cli("tool", "call", "n", "remember", "-", input='{"text": "é"}'))) == {
+        "id": 1
+    }
+    [line] = ok(cli("tool", "call", "n", "dump", "--stream")).splitlines()
+    assert json.loads(line)["text"] == "é"
+    assert cli("tool", "call", "n", "forget", '{"id": 2}').stderr == "roost: there is no note 2\n"
+
+    exported = ok(cli("server", "export", server, "out")).strip()
+    assert f"first delete {tool}" in cli("server", "delete", "notes").stderr
+    ok(cli("tool", "delete", "n"))
+    imported = ok(cli("server", "import", exported)).strip()
+    assert f"choose from {server}, {imported}" in cli("server", "delete", "notes").stderr
+    ok(cli("server", "delete", server))
+    assert [each["id"] for each in json.loads(ok(cli("server", "list", "--json")))] == [imported]
+
+
+def test_a_build_and_a_tool_cannot_write_to_the_terminal(roost, tmp_path):
+    (tmp_path / "Opentoolfile").write_text("RUN printf '\\033[2J'; false\nWORKDIR .\nENTRYPOINT a")
+    failed = roost.cli("build", tmp_path)
+    assert (failed.returncode, failed.stdout) == (1, "")
+    assert "\\x1b[2J\nroost: " in failed.stderr
+
+    tool = roost.opentool.create(roost.opentool.add_server(tmp_path))
+    value = {"text": "\x1b[2J\x9b"}
+    printed = ok(roost.cli("tool", "call", tool, "echo", json.dumps({"value": value})))
+    assert (json.loads(printed), re.search("[\x1b\x9b]", printed)) == (value, None)
+
+
+def test_a_pull_draws_a_bar_on_a_terminal_and_ctrl_c_cancels_it(roost, hub):
+    name = hub.publish({"padding": "x" * 3_000_000})
+    command = ["pull", f"held/{name}:1.0.0", "--registry", hub.url]
+    screen, terminal = pty.openpty()
+    with roost.interruptible_cli(*command, stderr=terminal) as pull:
+        os.close(terminal)
+        drawn = b""
+        while not re.search(rb"downloading.*/3.0 MB", drawn):
+            drawn += os.read(screen, 4096)
+        until(lambda: hub.downloads(name))
+        pull.send_signal(signal.SIGINT)
+        with suppress(OSError):
+            while os.read(screen, 4096):
+                pass
+        assert pull.wait() == 130
+    os.close(screen)
+    until(lambda: not hub.downloads(name)[0]["open"])
+
+    hub.release(name)
+    piped = roost.cli(*command)
+    assert (piped.stderr, piped.stdout[:4]) == (f"Pulled held/{name}:1.0.0\n", "srv-")
+
+
+def test_keys_are_made_listed_and_revoked(roost):
+    key = ok(roost.cli("key", "create", "console")).strip()
+    listed = ok(roost.cli("key", "list"))
+    assert (key[:8] in listed, key in listed) == (True, False)
+    keyed = {"x-opentool-api-key": key}
+    assert roost.opentool.http.get("/tools/listWithApiKeys", headers=keyed).status_code == 200
+    ok(roost.cli("key", "delete", key[:8]))
+    assert roost.opentool.http.get("/tools/listWithApiKeys", headers=keyed).status_code == 403
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "cause"),
+    [
+        (["pull", "notes"], 2, "NAMESPACE/NAME:VERSION"),
+        (["build"], 1, "there is no Opentoolfile in"),
+        (["tool", "stop", "x"], 1, "there is no tool 'x'; see `roost tool list`"),
+        (["tool", "call", "x", "f", "[]"], 2, "must be an object"),
+    ],
+)
+def test_a_mistake_is_one_line(roost, command, status, cause):
+    done = roost.cli(*command)
+    [line] = done.stderr.splitlines()
+    assert (done.returncode, cause in line) == (status, True)
