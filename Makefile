@@ -12,17 +12,22 @@ SYNC := $(UV) sync --quiet --locked --inexact --python $(PYTHON)
 run: $(UV)
 	$(SYNC) --no-dev
 	$(VENV)/bin/roost start --detach --config examples/roost.toml $(ARGS)
+	$(VENV)/bin/roost tool start notes 2>/dev/null || { \
+	    server=$$($(VENV)/bin/roost build tools-fixtures/notes) && \
+	    $(VENV)/bin/roost tool run --alias notes $$server; }
 	@echo
-	@echo 'It is supervising a small web server. Try:'
+	@echo 'It is supervising a notebook tool and a small web server. Try:'
 	@echo '  . $(VENV)/bin/activate'
-	@echo '  roost status          see the tool and its pid; kill that pid and look again'
+	@echo '  roost tool call notes remember '\''{"text": "The spare key is under the mat"}'\'
+	@echo '  roost tool call notes search '\''{"words": "keys"}'\'
+	@echo '  roost status          see the tools and their pids; kill one and look again'
 	@echo '  roost chat "Hello"    needs a model, and says how to add one'
 	@echo '  roost stop            end the daemon and everything under it'
 	@echo '  make run ARGS="--model ollama/llama3.2"    start it again with a model'
 
 test: $(UV)
 	$(SYNC)
-	$(VENV)/bin/pytest $(ARGS)
+	$(VENV)/bin/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: $(UV)
 	$(SYNC)
