@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from attrs import frozen
+from attrs import evolve, frozen
 from quart import Blueprint, Response
 
 from ...actors.build import Builder, BuildOutput
@@ -75,7 +75,7 @@ def job_routes(gate: Gate, views: Views, builder: Builder, puller: Puller) -> Bl
             server = views.server(await puller.pull(reference, body.client, relay))
             await send(event("done", {"stage": "ready", "server": unstructure(server)}))
 
-        return stream(produce, Failure.json)
+        return stream(produce, _pull_error)
 
     return routes
 
@@ -84,6 +84,11 @@ def _build_error(failure: Failure) -> models.Json:
     # OpenTool's 0.5.0 client ignores a build's error event, and would report success.
     break_off_response()
     return {"status": failure.status, **failure.json()}
+
+
+def _pull_error(failure: Failure) -> models.Json:
+    is_bug = failure.status == 500
+    return (evolve(failure, code="PULL_FAILED", retryable=True) if is_bug else failure).json()
 
 
 def _progress(stage: PullStage) -> models.PullProgress:
