@@ -14,6 +14,7 @@ logger = logging.getLogger(__name__)
 _DEFAULT = ServerConfig()
 _LOG_LEVELS: dict[str, LogLevel] = {
     **dict.fromkeys(("ALL", "FINEST", "FINER", "FINE", "CONFIG"), "debug"),
+    "INFO": "info",
     "WARNING": "warning",
     "SEVERE": "error",
     "SHOUT": "error",
@@ -46,11 +47,13 @@ def parse(text: str, path: Path) -> Config:
     # OpenTool passes over unknown keys, so refusing them would break a file that works.
     for key in ignored_keys(data, _File):
         logger.warning("%s: %s is not one of OpenTool's settings, and is ignored", path, key)
+    if (level := file.log.level.strip().upper()) and level not in _LOG_LEVELS:
+        logger.warning("%s: log.level is none of %s, so it is INFO", path, ", ".join(_LOG_LEVELS))
     server = ServerConfig(
         opentool_host=file.server.host,
         opentool_port=file.server.port,
         opentool_prefix=file.server.prefix,
-        log_level=_LOG_LEVELS.get(file.log.level.strip().upper(), "info"),
+        log_level=_LOG_LEVELS.get(level, "info"),
         auto_restore=file.auto_restore,
     )
     return Config(server=server)

@@ -62,7 +62,7 @@ def spend_sudo_token(presented: str) -> None:
             raise SudoRefused(f"{_SHOWN}: {error}") from None
         if status.st_uid not in (0, os.geteuid()) or status.st_mode & 0o022:
             raise SudoRefused(
-                f"{_SHOWN} must belong to root or the daemon's user, and be writable by nobody else"
+                f"{_SHOWN} is not trusted: it must be the daemon user's or root's, with mode go-w"
             )
         if not presented or not hmac.compare_digest(presented.encode(), file.temp_token.encode()):
             raise SudoRefused(f"x-opentool-sudo-token must be the token in {_SHOWN}")

@@ -168,8 +168,14 @@ def test_what_opentools_file_leaves_out_has_its_default(load_json, content):
 
 
 def test_a_key_that_opentool_would_ignore_is_named(load_json, caplog):
-    assert load_json('{"server": {"prot": 1}, "tools": {}}') == ServerConfig()
-    assert [message.split()[1] for message in caplog.messages] == ["server.prot", "tools"]
+    assert (
+        load_json('{"server": {"prot": 1}, "tools": {}, "log": {"level": "x"}}') == ServerConfig()
+    )
+    assert [message.split()[1] for message in caplog.messages] == [
+        "server.prot",
+        "tools",
+        "log.level",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -131,8 +131,8 @@ def give_away(file):
     ("spoil", "cause"),
     [
         (lambda file: os.utime(file, (0, time.time() - 301)), "expired"),
-        (lambda file: file.chmod(0o664), "writable by nobody else"),
-        (give_away, "must belong to root or the daemon's user"),
+        (lambda file: file.chmod(0o664), "is not trusted"),
+        (give_away, "is not trusted"),
         (replace_with_link, "symbolic links"),
         (lambda file: file.write_text("once"), "not valid JSON"),
         (lambda file: file.unlink() or os.mkfifo(file), "Not a regular file"),
