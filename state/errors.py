@@ -48,7 +48,14 @@ class ServerInUse(StateError):
 
 
 class ServerUnavailable(StateError):
-    """It is retired, or its artifact is missing."""
+    pass
+
+
+class ArtifactLost(ServerUnavailable):
+    def __init__(self, server: object) -> None:
+        super().__init__(
+            f"the file of {server} is missing or damaged; pull, import or build it again"
+        )
 
 
 class VersionConflict(StateError):

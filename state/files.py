@@ -1,29 +1,43 @@
-"""Open the files that users name, and say what went wrong with any."""
+"""Blocking work on files, and saying what went wrong with it."""
 
 import errno
 import os
+import re
+import secrets
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 from .errors import DiskFull, FileDenied, FileError, FileMissing, Malformed, StateError
 
-MAX_TEXT_LENGTH = 1024 * 1024
+MAX_TEXT_SIZE = 1024 * 1024
+_FEW_FILES = 200
 
 _KINDS: dict[type, type[FileError]] = {FileNotFoundError: FileMissing, PermissionError: FileDenied}
 
 
 def read_text(file: Path | int) -> str:
     """Every line end becomes LF, and a BOM is dropped. A descriptor is closed."""
+    with open(file, "rb") as opened:  # noqa: PTH123
+        data = opened.read(MAX_TEXT_SIZE + 1)
+    if len(data) > MAX_TEXT_SIZE:
+        raise Malformed(f"is longer than the limit of {MAX_TEXT_SIZE:,} bytes")
     try:
-        with open(file, encoding="utf-8-sig") as opened:  # noqa: PTH123
-            text = opened.read(MAX_TEXT_LENGTH + 1)
-    except UnicodeDecodeError:
-        raise Malformed("is not UTF-8 text; save it as UTF-8") from None
-    if len(text) > MAX_TEXT_LENGTH:
-        raise Malformed(f"is longer than the limit of {MAX_TEXT_LENGTH:,} characters")
-    return text
+        return re.sub("\r\n?", "\n", data.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        line = len(error.object[: error.end].splitlines())
+        raise Malformed(f"is not UTF-8 text; save it as UTF-8 (see line {line})") from None
+
+
+def read_interpreter(script: Path) -> list[str] | None:
+    """The program and argument after its `#!`, which are none for a binary. None for bare text."""
+    with os.fdopen(open_regular(script), "rb") as opened:
+        start = opened.read(256)
+    if start.startswith(b"#!"):
+        return os.fsdecode(start[2:].splitlines()[0] if start[2:] else b"").split(None, 1) or None
+    return [] if b"\0" in start else None
 
 
 def open_regular(path: Path, flags: int = 0) -> int:
@@ -33,6 +47,46 @@ def open_regular(path: Path, flags: int = 0) -> int:
         os.close(descriptor)
         raise OSError(errno.EINVAL, "Not a regular file", str(path))
     return descriptor
+
+
+def sync(path: Path) -> None:
+    """Of a folder, this makes its renames durable."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def sync_tree(root: Path) -> None:
+    paths = [
+        root,
+        *(Path(folder, name) for folder, *both in os.walk(root) for name in chain(*both)),
+    ]
+    if len(paths) > _FEW_FILES:  # One by one, each would wait for the disk.
+        return os.sync()
+    for path in paths:
+        if not path.is_symlink():
+            sync(path)
+    return None
+
+
+def remove_tree(root: Path) -> None:
+    """`shutil.rmtree` stops at a read-only or very deep folder, and a tool may make either."""
+    if root.is_symlink() or not root.is_dir():
+        root.unlink(missing_ok=True)
+        return
+    root.chmod(0o700)
+    folders = [root]
+    for folder in folders:
+        for path in list(folder.iterdir()):
+            if path.is_symlink() or not path.is_dir():
+                path.unlink()
+            else:  # Moved to the top, so that no path grows long.
+                path.chmod(0o700)
+                folders.append(path.rename(root / secrets.token_hex(8)))
+    for folder in reversed(folders):
+        folder.rmdir()
 
 
 @contextmanager

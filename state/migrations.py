@@ -100,7 +100,7 @@ MIGRATIONS = (
 
     CREATE TABLE api_keys (key TEXT PRIMARY KEY, name TEXT NOT NULL, created_at REAL NOT NULL);
 
-    -- Paths in the home that nothing refers to, and that may still exist.
+    -- Paths that nothing refers to, and that may still exist.
     CREATE TABLE leftovers (path TEXT PRIMARY KEY);
     """,
 )

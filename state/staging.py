@@ -6,18 +6,17 @@ removed, so putting back an older database costs no newer file.
 """
 
 import logging
-import shutil
 from collections.abc import AsyncIterator, Callable, Collection
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from sqlite3 import Connection
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 from typing import TypeVar
 
 import trio
 
 from .errors import StorageError
-from .files import explaining_errors
+from .files import explaining_errors, remove_tree
 from .home import Home
 from .store import Store
 
@@ -53,12 +52,11 @@ class Staging:
     async def folder(self) -> AsyncIterator[Path]:
         """It is gone, with all that is still in it, when the block ends."""
         with explaining_errors(f"write in {self.home.staging}", StorageError):
-            folder = self._temporary()
+            folder = Path(mkdtemp(prefix=_PREFIX, dir=self.home.staging))
         try:
-            yield Path(folder.name)
+            yield folder
         finally:
-            with trio.CancelScope(shield=True):
-                await trio.to_thread.run_sync(folder.cleanup)
+            await _remove([folder])
 
     def note_leftovers(self, db: Connection, paths: Collection[Path]) -> None:
         db.executemany("INSERT OR IGNORE INTO leftovers VALUES (?)", self._rows(paths))
@@ -68,27 +66,25 @@ class Staging:
 
     async def remove_leftovers(self, paths: Collection[Path]) -> None:
         """Never raises: what cannot be removed now stays listed for the next start-up."""
-        if paths:
-            with trio.CancelScope(shield=True):
-                try:
-                    await self.in_thread(lambda: self._remove(paths))
-                    await self.store.write(self.forget_leftovers, paths)
-                except StorageError as error:
-                    logger.warning("%s", error)
-
-    def _remove(self, paths: Collection[Path]) -> None:
-        for path in paths:
-            if path.is_dir() and not path.is_symlink():
-                shutil.rmtree(path, ignore_errors=True)
-            else:
-                path.unlink(missing_ok=True)
-            if path.exists():
-                # Only this clean-up gets through read-only folders, such as Go's module cache.
-                with self._temporary() as trash:
-                    path.rename(Path(trash, path.name))
-
-    def _temporary(self) -> TemporaryDirectory[str]:
-        return TemporaryDirectory(prefix=_PREFIX, dir=self.home.staging, ignore_cleanup_errors=True)
+        if removed := await _remove(paths):
+            with suppress(StorageError):
+                await self.store.write(self.forget_leftovers, removed)
 
     def _rows(self, paths: Collection[Path]) -> list[tuple[str]]:
-        return [(str(path.relative_to(self.home.path)),) for path in paths]
+        """Relative where that is possible, so that the home can be moved."""
+        home = self.home.path
+        return [(str(p.relative_to(home) if p.is_relative_to(home) else p),) for p in paths]
+
+
+async def _remove(paths: Collection[Path]) -> list[Path]:
+    """Finishes even if cancelled. Returns those that are gone."""
+    removed = []
+    with trio.CancelScope(shield=True):
+        for path in paths:
+            try:
+                with suppress(NotADirectoryError):
+                    await trio.to_thread.run_sync(remove_tree, path)
+                removed.append(path)
+            except OSError as error:
+                logger.warning("cannot remove %s: %s", path, error)
+    return removed

@@ -2,18 +2,21 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
 
 import trio
 from attrs import frozen
+from trio.from_thread import check_cancelled
 
 from ...state.artifacts.catalog import Catalog
 from ...state.artifacts.servers import Origin, Server, Source
 from ...state.artifacts.staged import Staged, stage
 from ...state.artifacts.writer import Packer
 from ...state.errors import BadArchive, Malformed
+from ...state.files import read_interpreter
 from ...supervisor import SpawnFailed
 from ...supervisor.process import describe_exit
 from ..errors import BadOpentoolfile, BuildFailed
@@ -57,8 +60,11 @@ class Builder:
         return await self._jobs.follow(f"build of {source}", work, listener)
 
     async def _build(self, plan: Plan, source: Source, emit: _Emit) -> Server:
-        for warning in plan.warnings:
+        def warn(warning: str) -> None:
             emit(BuildOutput(output=f"warning: {plan.file.name}: {warning}\n"))
+
+        for warning in plan.warnings:
+            warn(warning)
         # Steps work in place, so two builds of one folder would pack each other's half-made files.
         turn = self._turns.setdefault(plan.project, trio.Lock())
         if turn.locked():
@@ -71,6 +77,11 @@ class Builder:
             async with self._catalog.staging.folder() as folder:
                 pack = partial(self._pack, plan, folder / "build")
                 staged = await self._catalog.staging.in_thread(pack)
+                if interpreter := await trio.to_thread.run_sync(_outside_interpreter, plan):
+                    warn(
+                        f"line {plan.lines['ENTRYPOINT']}: this script is run by {interpreter}, "
+                        "and not by the packed copy; name that by its path in the workdir"
+                    )
                 return await self._catalog.register(source, staged)
 
     async def _run(self, plan: Plan, step: Step, deadline: float, emit: _Emit) -> str | None:
@@ -101,18 +112,22 @@ class Builder:
 
     def _pack(self, plan: Plan, path: Path) -> Staged:
         home = Path(os.path.realpath(self._catalog.staging.home.path))
-        workdir = plan.manifest.workdir()
-        packed = plan.project / workdir
-
-        def is_packed(name: str) -> bool:
-            return (file := plan.project / name).is_relative_to(packed) and file.is_file()
-
+        manifest, project = plan.manifest, plan.project
         try:
-            Packer(plan.project, workdir, home, trio.from_thread.check_cancelled).pack(
-                plan.manifest, path
-            )
-            plan.manifest.check_entrypoint(is_packed)
+            Packer(project, manifest.workdir(), home, check_cancelled).pack(manifest, path)
+            manifest.check_entrypoint(lambda name: (project / name).is_file())
         except (BadArchive, Malformed) as error:
             line = plan.lines["WORKDIR" if isinstance(error, BadArchive) else "ENTRYPOINT"]
             raise BadOpentoolfile(f"{plan.file}: line {line}: {error}") from None
         return stage(path)
+
+
+def _outside_interpreter(plan: Plan) -> str | None:
+    """The scripts of a Python venv name its interpreter by an absolute path."""
+    manifest = plan.manifest
+    program, *_ = manifest.variables({}).words(manifest.run.entrypoint)
+    with suppress(OSError):
+        [interpreter, *_] = read_interpreter(plan.project / manifest.workdir() / program) or [""]
+        if Path(interpreter).is_relative_to(plan.project):
+            return interpreter
+    return None

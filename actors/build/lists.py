@@ -7,64 +7,85 @@ Docker keeps each element whole. Docker's meaning is used only where OpenTool's 
 import json
 import re
 import shlex
-from collections.abc import Container
+from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 from ...state.artifacts.words import NAME, split_source
 from ...state.errors import Malformed
 
+Warn = Callable[[str], None]
+
 _STRING = r'"(?:\\.|[^"\\])*"'
 _SPECIAL = re.compile(rf'\$({NAME})|\$\{{({NAME})(?::?[-+][^"\\{{}}]*)?\}}|["\\$`]')
+_INTERPRETER = re.compile(r"(.*/)?((ba|da|k|z)?sh|python[\d.]*|node|perl|ruby)")
+_SCRIPT_FLAG = re.compile(r"-[a-z]*[ce]")
 
 
-def run_script(text: str) -> str:
-    is_shell_test = re.match(r"\[[\s\[]", text) and _strict(text) is None
-    if is_shell_test or (elements := _elements(text)) is None:
-        return text
-    match elements:
-        case [program, flag, script, *rest] if re.fullmatch("-[a-z]*c", flag) and _runs(program):
-            return " ".join([program, flag, *map(shlex.quote, [script, *rest])])
-    return " ".join(elements)
+def run_script(text: str, warn: Warn) -> str:
+    if (elements := _strict(text)) is not None:
+        return " ".join([*elements[:1], *_arguments(elements[:1], elements[1:], warn)])
+    is_list = re.match(r"\[(?![\s\[])", text)  # And not the shell's own [ or [[.
+    return " ".join(_loose(text)) if is_list else text
 
 
 def entrypoint_words(text: str, variables: Container[str]) -> list[str]:
-    if not (elements := _elements(text)):
-        return split_source(text if elements is None else "")
+    if not (elements := _strict(text)):
+        return split_source(" ".join(command_parts(text)))
     # OpenTool dropped all but the first element.
     return [*split_source(elements[0]), *(_one_word(each, variables) for each in elements[1:])]
 
 
-def command_parts(text: str) -> list[str]:
-    if (elements := _elements(text)) is None:
-        return split_source(text)
-    split_source(" ".join(elements))
-    return [element.strip() for element in elements if element.strip()]
-
-
-def _runs(program: str) -> bool:
-    return bool(re.fullmatch(r"(.*/)?([a-z]*sh|python[\d.]*)", program))
-
-
-def _elements(text: str) -> list[str] | None:
-    if not text.startswith("["):
-        return None
+def command_parts(text: str, program: Sequence[str] = (), warn: Warn = lambda _: None) -> list[str]:
     if (elements := _strict(text)) is not None:
-        return elements
-    if not text.endswith("]"):
+        parts = _arguments(program, elements, warn)
+    else:
+        parts = _loose(text) if text.startswith("[") else split_source(text)
+    split_source(" ".join(parts))
+    return parts
+
+
+def check_closed(text: str) -> None:
+    if text.startswith("[") and not text.endswith("]"):
         raise Malformed("the list must end with ]; to go on in the next line, end this one with \\")
-    if re.fullmatch(rf"\[\s*{_STRING}(?:\s*,\s*{_STRING})*\s*{_STRING}.*", text, re.S):
-        raise Malformed("the list needs a comma between its elements")
-    loose = (each.replace('"', "").strip() for each in text[1:-1].split(","))
-    return [element for element in loose if element]
+
+
+def _arguments(program: Sequence[str], elements: list[str], warn: Warn) -> list[str]:
+    start = max(_script_start([*program, *elements]) - len(program), 0)
+    split, whole = elements[:start], elements[start:]
+    # One that begins with an option or a quote was written to be split.
+    if odd := [each for each in split if re.match(r"(?![-'\"])(.*[\s'\"\\]|$)", each.strip())]:
+        warn(f"{odd[0][:40]!r} is read as a shell would; to keep it whole, put ' ' around it")
+    return [*filter(None, map(str.strip, split)), *map(shlex.quote, whole)]
+
+
+def _script_start(words: list[str]) -> int:
+    """Where the script of `sh -c` or its like is, unless it has been quoted for OpenTool."""
+    follows_interpreter = False
+    for place, (word, following) in enumerate(pairwise(words), 1):
+        if follows_interpreter and _SCRIPT_FLAG.fullmatch(word) and not following.startswith("-"):
+            return len(words) if re.fullmatch("'[^']*'", following) else place
+        is_option = follows_interpreter and (word.startswith("-") or word == "pipefail")
+        follows_interpreter = is_option or bool(_INTERPRETER.fullmatch(word))
+    return len(words)
 
 
 def _strict(text: str) -> list[str] | None:
     with suppress(ValueError, RecursionError):
         elements = json.loads(re.sub(r",\s*\]$", "]", text), parse_int=str, parse_float=str)
         if isinstance(elements, list) and all(isinstance(each, str) for each in elements):
-            "".join(elements).encode()  # Half a surrogate pair cannot be stored.
+            if b"\0" in "".join(elements).encode():  # Half a surrogate pair fails here too.
+                raise Malformed("a command cannot hold a NUL character")
             return elements
     return None
+
+
+def _loose(text: str) -> list[str]:
+    """OpenTool's own reading, for a list that is not JSON."""
+    check_closed(text)
+    if re.match(rf"\[\s*{_STRING}(?:\s*,\s*{_STRING})*\s*{_STRING}", text):
+        raise Malformed("the list needs a comma between its elements")
+    return [part for each in text[1:-1].split(",") if (part := each.replace('"', "").strip())]
 
 
 def _one_word(element: str, variables: Container[str]) -> str:

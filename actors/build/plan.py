@@ -1,6 +1,7 @@
 """All that can be known of a build before its first RUN. This blocks."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from attrs import evolve, frozen
 from ...state.artifacts import manifest as manifests
 from ...state.artifacts.manifest import Build, Manifest, Run
 from ...state.artifacts.platform import Platform
+from ...state.artifacts.words import NAME
 from ...state.errors import FileMissing, Malformed
 from ...state.files import explaining_errors, open_regular, read_text
 from ..errors import BadOpentoolfile
@@ -39,8 +41,12 @@ def make_plan(
         with explaining_errors(f"read {path}"):
             path = _find(path)
             recipe = parse(read_text(open_regular(path)))
-        manifest = _manifest(recipe, name, tag, platform, environ)
-        variables = manifest.variables(environ)
+        environ = {**environ, "PWD": str(path.parent)}
+        manifest, unset = _manifest(recipe, name, tag, platform, environ), set[str]()
+        variables = manifest.variables(environ, unset.add)
+        for each in sorted(unset):
+            line = recipe.first_uses.get(each, 1)
+            recipe.warn(line, f"{each} is not in this file or in pass_env, so it may be empty")
         steps = []
         for step in recipe.steps:
             with blaming(step.line):
@@ -75,13 +81,13 @@ def _manifest(
     )
     variables = manifest.variables(environ)
     with blaming(recipe.lines["WORKDIR"]):
-        manifest.workdir()
+        workdir = manifest.workdir()
     with blaming(recipe.lines["ENTRYPOINT"]):
-        if "".join(variables.words(program)[:1]).startswith("/"):
-            # A manifest may not name an absolute path, but it may ask `env` to run one.
+        if re.match(rf"/|{NAME}=", "".join(variables.words(program)[:1])):
+            # A manifest may not name an absolute path or set a variable, but `env` can do both.
             run = evolve(manifest.run, entrypoint="env", cmds=[program, *manifest.run.cmds])
             manifest = evolve(manifest, run=run)
-        manifest.check_entrypoint(is_file=lambda path: True)
+        manifest.check_entrypoint(is_file=lambda path: Path(path).is_relative_to(workdir))
     with blaming(recipe.lines.get("CMD", recipe.lines["ENTRYPOINT"])):
         variables.words(manifest.run.command)
     if len(manifest.encode()) > manifests.MAX_SIZE:

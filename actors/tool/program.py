@@ -12,6 +12,7 @@ from attrs import frozen
 from ...state.artifacts.catalog import Catalog
 from ...state.artifacts.manifest import LATEST, Manifest
 from ...state.artifacts.reader import open_archive
+from ...state.files import read_interpreter, sync, sync_tree
 from .entry import Entry
 
 Note = Callable[[str], None]
@@ -23,6 +24,8 @@ class Launch:
     cwd: Path
     env: Mapping[str, str]
     version: str = LATEST
+    entrypoint: str | None = None
+    """What to call the program, if not `argv[0]`."""
 
 
 class Program(Protocol):
@@ -56,7 +59,10 @@ class PackagedProgram:
         server = self._catalog.get_runnable(str(record.server_id))
         if record.unpacked != server.digest or not self._workspace.is_dir():
             async with staging.folder() as folder:
-                await staging.in_thread(partial(self._unpack, server.digest, folder))
+                await staging.in_thread(partial(self._unpack, server.digest, folder / "new"))
+                # A kill during the swap must not leave one version on record and another on disk.
+                await self._entry.update(unpacked=None)
+                await staging.in_thread(partial(self._swap, folder / "new", folder / "old"))
                 await self._entry.update(unpacked=server.digest)
 
         unset: set[str] = set()
@@ -67,11 +73,15 @@ class PackagedProgram:
 
     def _unpack(self, digest: str, folder: Path) -> None:
         with open_archive(self._catalog.file(digest), trio.from_thread.check_cancelled) as archive:
-            archive.unpack(folder / "new")
+            archive.unpack(folder)
         self._manifests = {digest: archive.manifest}
+        sync_tree(folder)
+
+    def _swap(self, new: Path, old: Path) -> None:
         if self._workspace.exists():
-            self._workspace.rename(folder / "old")
-        (folder / "new").rename(self._workspace)
+            self._workspace.rename(old)
+        new.rename(self._workspace)
+        sync(self._workspace.parent)
 
     def _launch(self, digest: str, on_unset: Callable[[str], None]) -> Launch:
         if digest not in self._manifests:  # Not the workspace's copy, which the tool can change.
@@ -84,7 +94,7 @@ class PackagedProgram:
         variables = manifest.variables({**self._inherited, **env}, on_unset)
         program, *words = variables.words(manifest.run.command) or [""]
         argv = [*_runnable(program, cwd), *words, *self._entry.record.arguments]
-        return Launch(argv, cwd, env | variables.envs, manifest.tag)
+        return Launch(argv, cwd, env | variables.envs, manifest.tag, program)
 
 
 def _runnable(program: str, cwd: Path) -> list[str]:
@@ -93,7 +103,7 @@ def _runnable(program: str, cwd: Path) -> list[str]:
     if program.startswith("/") or not file.is_file():
         return [program]
     file.chmod(file.stat().st_mode | stat.S_IXUSR)
-    with file.open("rb") as opened:
-        start = opened.read(80)
-    command = [program if "/" in program else f"./{program}"]
-    return command if start.startswith(b"#!") or b"\0" in start else ["bash", *command]
+    command = program if "/" in program else f"./{program}"
+    # By name, the interpreter works after a CRLF, and is what an error names if it is missing.
+    interpreter = read_interpreter(file)
+    return [*(["bash"] if interpreter is None else interpreter), command]

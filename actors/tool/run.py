@@ -85,7 +85,7 @@ class Run:
         with kit.log.recording() as record:
             launch = await kit.program.prepare(lambda note: record(f"roost: {note}\n".encode()))
             launch = await kit.dialect.prepare(launch)
-            self.command = launch.argv[0]
+            self.command = launch.entrypoint or launch.argv[0]
             try:
                 async with kit.spawner.open_tree(
                     launch.argv,

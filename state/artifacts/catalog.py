@@ -4,18 +4,26 @@ import secrets
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from sqlite3 import Connection
 
 import trio
 from attrs import evolve
 
-from ..errors import ServerProtected, ServerUnavailable, UnknownServer, VersionConflict
+from ..errors import (
+    ArtifactLost,
+    ServerProtected,
+    ServerUnavailable,
+    UnknownServer,
+    VersionConflict,
+)
+from ..files import sync
 from ..staging import Staging
 from . import servers
 from .platform import Platform
 from .servers import Origin, Server, ServerState, Source
-from .staged import Staged, sync
+from .staged import Staged
 
 
 class Catalog:
@@ -45,9 +53,7 @@ class Catalog:
         if server.retired:
             raise ServerUnavailable(f"{server.source} has been retired by its host")
         if self.state(server) is ServerState.BROKEN:
-            raise ServerUnavailable(
-                f"the artifact of {server.source} is missing; pull, import or build it again"
-            )
+            raise ArtifactLost(server.source)
         return server
 
     def find(self, source: Source) -> Server | None:
@@ -66,7 +72,10 @@ class Catalog:
     def state(self, server: Server) -> ServerState:
         if server.retired:
             return ServerState.RETIRED
-        return ServerState.AVAILABLE if self.file(server.digest).exists() else ServerState.BROKEN
+        with suppress(OSError):
+            if self.file(server.digest).stat().st_size == server.size:
+                return ServerState.AVAILABLE
+        return ServerState.BROKEN
 
     def references(self, server: Server) -> int:
         return self._references[server.digest]

@@ -28,7 +28,7 @@ class Layout:
 
     def add(self, name: str, kind: Kind, size: int = 0) -> str:
         """Return the entry's path in its plainest spelling."""
-        path = _plain(name)
+        path = plain_path(name)
         if path in self._kinds:
             raise BadArchive(f"{path!r} appears twice")
         if kind is not Kind.FOLDER and (path in self.folders or path == "."):
@@ -44,7 +44,7 @@ class Layout:
 
     def imply(self, folder: str) -> None:
         """Count a folder that needs no entry, because entries lie below it."""
-        self._add_folder(_plain(folder))
+        self._add_folder(plain_path(folder))
 
     def holds(self, path: str) -> bool:
         """Whether `path` could be a file once unpacked. Below a link, that is taken on trust."""
@@ -78,7 +78,7 @@ def stays_inside(link: str, target: str) -> bool:
     )
 
 
-def _plain(name: str) -> str:
+def plain_path(name: str) -> str:
     parts = [part for part in name.split("/") if part not in ("", ".")]
     if name.startswith("/") or ".." in parts:
         raise BadArchive(f"{name[:MAX_PATH]!r} leads outside the archive")

@@ -9,9 +9,10 @@ from typing import Annotated
 from attrs import Factory, frozen
 
 from ..config import Argument
-from ..errors import Malformed
+from ..errors import BadArchive, Malformed
 from ..strict import Foreign, Must, parse_json, structure, unstructure
-from .words import NAME, Budget, Expander, Token, tokens
+from .layout import plain_path
+from .variables import Variables
 
 FILE_NAME = "Opentoolfile.json"
 MAX_SIZE = 1024 * 1024
@@ -25,8 +26,6 @@ Label = Annotated[
     ),
 ]
 _Name = Annotated[str, Must("a name without an equals sign", re.compile("[^=\0]+").fullmatch)]
-_PLAIN_VALUE = re.compile(r"[\w@%+=:,./-]*")
-_BARE_REFERENCE = re.compile(rf"\$({NAME})")
 
 
 @frozen
@@ -69,20 +68,19 @@ class Manifest(Foreign):
 
     def variables(
         self, environ: Mapping[str, str], on_unset: Callable[[str], None] = lambda name: None
-    ) -> "Variables":
+    ) -> Variables:
         return Variables(self.build.args, self.run.envs, environ, on_unset)
 
     def workdir(self) -> str:
         """In no environment, so that it is the same folder at a build and at every launch."""
-        return self.variables({}).path(self.run.workdir or ".")
+        source = self.run.workdir or "."
+        return _inside(".", self.variables({}).expander.value(source), source)
 
     def check_entrypoint(self, is_file: Callable[[str], bool]) -> None:
         """A bare name may be on the path, but any other must be in the archive."""
         source, workdir = self.run.entrypoint, self.workdir()
         program, *_ = self.variables({}).words(source) or [""]
-        if not program or "\\" in source + program:
-            raise Malformed(f"the entrypoint {source!r} is blank or has a backslash")
-        path = _inside(posixpath.join(workdir, program))
+        path = _inside(workdir, program, source)
         if "/" in program and not is_file(path):
             raise Malformed(f"the entrypoint {program} is not in the workdir, {workdir}")
 
@@ -93,63 +91,16 @@ class Manifest(Foreign):
         return (plain(self.name), self.tag) == (plain(name), version)
 
 
-class Variables:
-    """The ARG and ENV values of a manifest, in one environment. Methods raise `Malformed`."""
-
-    def __init__(
-        self,
-        args: Mapping[str, str],
-        envs: Mapping[str, str],
-        environ: Mapping[str, str],
-        on_unset: Callable[[str], None],
-    ) -> None:
-        self._budget = Budget()
-        self.args = _evaluate(args, Expander(environ, self._budget))
-        self.envs = _evaluate(envs, Expander({**environ, **self.args}, self._budget, on_unset))
-        own, sources = self.args | self.envs, {**args, **envs}
-        self._expander = Expander({**environ, **own}, self._budget, on_unset)
-        # OpenTool pastes every value into the command. That is kept for the values it could read.
-        # One that needed quotes is data, and is left for the shell to take from the environment.
-        self._pasted = {
-            name: value
-            for name, value in own.items()
-            if _PLAIN_VALUE.fullmatch(value)
-            or (value == sources[name] and not re.search(r"[\s='\"]", value))
-        }
-
-    def script(self, source: str) -> str:
-        """For a shell whose environment has `args` and `envs`."""
-        return "".join(map(self._paste, tokens(source)))
-
-    def words(self, source: str) -> list[str]:
-        return self._expander.words(self.script(source))
-
-    def path(self, source: str) -> str:
-        """Relative to the root of the archive, with no `.` or `..` in it."""
-        path = self._expander.value(source)
-        if not path.strip():
-            raise Malformed(f"{source} is blank; for the whole project, write a dot")
-        if "\\" in source + path:
-            raise Malformed(f"{source} has a backslash; use / in a path, and quotes for a blank")
-        return _inside(path)
-
-    def _paste(self, token: Token) -> str:
-        if token.quote == "'":
-            return _BARE_REFERENCE.sub(lambda found: self._or(found[1], found[0]), token.source)
-        if token.variable and not token.test:
-            return self._or(token.variable, token.source)
-        return token.source
-
-    def _or(self, name: str, otherwise: str) -> str:
-        return self._budget.spend(self._pasted[name]) if name in self._pasted else otherwise
-
-
-def _evaluate(sources: Mapping[str, str], expander: Expander) -> dict[str, str]:
-    return {name: expander.value(source) for name, source in sources.items()}
-
-
-def _inside(path: str) -> str:
-    normal = posixpath.normpath(path)
+def _inside(folder: str, path: str, source: str) -> str:
+    """From the root of the archive, with no `.` or `..` left in it."""
+    if not path.strip():
+        raise Malformed(f"{source[:80]} is blank")
+    if "\\" in source + path:
+        raise Malformed(f"{source[:80]} has a backslash; use / in a path, and quotes for a blank")
+    normal = posixpath.normpath(posixpath.join(folder, path))
     if posixpath.isabs(normal) or normal.split("/")[0] == "..":
-        raise Malformed(f"{path} must be a relative path that stays inside the project")
-    return normal
+        raise Malformed(f"{path[:80]} must be a relative path that stays inside the project")
+    try:
+        return plain_path(normal)
+    except BadArchive as error:
+        raise Malformed(str(error)) from None

@@ -112,7 +112,7 @@ def open_archive(path: Path, checkpoint: Checkpoint = lambda: None) -> Iterator[
         ):
             yield Archive(zip_file, path.stat().st_size, checkpoint)
     except (BadArchive, BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError) as error:
-        raise BadArchive(f"not a usable .ots archive: {error or 'it ends early'}") from None
+        raise BadArchive(f"not a usable .ots archive: {str(error) or 'it ends early'}") from None
 
 
 def _mode(entry: ZipInfo) -> int:

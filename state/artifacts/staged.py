@@ -9,7 +9,7 @@ from attrs import frozen
 from trio.from_thread import check_cancelled
 
 from ..errors import BadArchive, DigestMismatch, SizeMismatch
-from ..files import explaining_errors, open_regular
+from ..files import explaining_errors, open_regular, sync
 from .manifest import Manifest
 from .reader import CHUNK, MAX_ARCHIVE, open_archive
 
@@ -30,10 +30,7 @@ class Staged:
 
 def stage(path: Path, expected: Expected | None = None) -> Staged:
     """`path` is in a staging folder, where nothing can change it after these checks."""
-    sha256 = hashlib.sha256()
-    for chunk in read_chunks(path):
-        sha256.update(chunk)
-    digest, size = f"sha256:{sha256.hexdigest()}", path.stat().st_size
+    digest, size = digest_of(path), path.stat().st_size
     if expected and digest != expected.digest:
         raise DigestMismatch(f"the artifact's digest is {digest}, and not {expected.digest}")
     if expected and size != expected.size:
@@ -45,12 +42,23 @@ def stage(path: Path, expected: Expected | None = None) -> Staged:
 
 
 def stage_copy(source: Path, path: Path, expected: Expected | None = None) -> Staged:
-    with path.open("xb") as copy:
-        copy.writelines(read_chunks(source))
+    copy_file(source, path)
     return stage(path, expected)
 
 
-def read_chunks(path: Path) -> Iterator[bytes]:
+def copy_file(source: Path, path: Path) -> None:
+    with path.open("xb") as copy:
+        copy.writelines(_chunks(source))
+
+
+def digest_of(path: Path) -> str:
+    sha256 = hashlib.sha256()
+    for chunk in _chunks(path):
+        sha256.update(chunk)
+    return f"sha256:{sha256.hexdigest()}"
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
     with explaining_errors(f"read {path}"), os.fdopen(open_regular(path), "rb") as file:
         check_size(os.fstat(file.fileno()).st_size)
         while chunk := file.read(CHUNK):
@@ -61,12 +69,3 @@ def read_chunks(path: Path) -> Iterator[bytes]:
 def check_size(size: int) -> None:
     if size > MAX_ARCHIVE:
         raise BadArchive(f"the archive is over the limit of {MAX_ARCHIVE:,} bytes")
-
-
-def sync(path: Path) -> None:
-    """Of a folder, this makes its renames durable."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -2,13 +2,17 @@
 
 import re
 import secrets
+from contextlib import suppress
 from pathlib import Path
 
-from ..errors import ServerUnavailable
-from ..files import explaining_errors
+from ..errors import ArtifactLost, DiskFull
+from ..files import explaining_errors, sync
 from .catalog import Catalog
+from .platform import Platform
 from .servers import Origin, Server, Source
-from .staged import read_chunks, stage_copy, sync
+from .staged import copy_file, digest_of, stage_copy
+
+_LONGEST_STEM = 251
 
 
 async def import_file(catalog: Catalog, path: Path) -> Server:
@@ -21,23 +25,34 @@ async def import_file(catalog: Catalog, path: Path) -> Server:
 
 async def export(catalog: Catalog, server: Server, folder: Path) -> Path:
     """The file appears whole or not at all, and replaces one of the same name."""
-    artifact, source, host = catalog.file(server.digest), server.source, catalog.platform
-    name = "-".join([source.namespace, source.name, source.version, host.os, host.arch])
-    destination = folder / (re.sub(r"[/\\%]", lambda found: f"%{ord(found[0]):02X}", name) + ".ots")
+    staging, artifact = catalog.staging, catalog.file(server.digest)
+    destination = folder / _file_name(server, catalog.platform)
     draft = folder / f".roost-{secrets.token_hex(6)}.part"
 
     def copy() -> None:
-        if not artifact.exists():
-            raise ServerUnavailable(f"the artifact of {source} is missing")
         with explaining_errors(f"write {destination}"):
+            if not artifact.exists():
+                raise ArtifactLost(server.source)
             folder.mkdir(parents=True, exist_ok=True)
-            try:
-                with draft.open("xb") as file:
-                    file.writelines(read_chunks(artifact))
-                sync(draft)
-                draft.replace(destination)
-            finally:
-                draft.unlink(missing_ok=True)
+            copy_file(artifact, draft)
+            if digest_of(draft) != server.digest:
+                raise ArtifactLost(server.source)
+            sync(draft)
+            draft.replace(destination)
 
-    await catalog.staging.in_thread(copy)
+    with suppress(DiskFull):  # Exporting may be how the user means to make room.
+        await staging.store.write(staging.note_leftovers, [draft])
+    try:
+        await staging.in_thread(copy)
+    finally:
+        await staging.remove_leftovers([draft])
     return destination
+
+
+def _file_name(server: Server, host: Platform) -> str:
+    source = server.source
+    name = "-".join([source.namespace, source.name, source.version, host.os, host.arch])
+    name = re.sub(r"[/\\%]", lambda found: f"%{ord(found[0]):02X}", name)
+    if len(name.encode()) > _LONGEST_STEM:
+        name = f"{name.encode()[:200].decode(errors='ignore')}-{server.digest[-12:]}"
+    return f"{name}.ots"

@@ -76,6 +76,11 @@ def split_literal(source: str) -> list[str]:
     ]
 
 
+def in_place_of(reference: str, source: str) -> str:
+    """`source`, so that the letters that may follow a `${NAME}` do not join its last name."""
+    return re.sub(rf"(?<!\\)\$({NAME})\Z", r"${\1}", source) if reference[-1] == "}" else source
+
+
 class Budget:
     """Counts the characters that variables have expanded to."""
 

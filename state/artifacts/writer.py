@@ -4,6 +4,7 @@ import os
 import posixpath
 import stat
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
@@ -33,8 +34,8 @@ class Packer:
     project: Path
     """The real path of the Opentoolfile's folder."""
     workdir: str
-    leave_out: Path
-    """Roost's home, which would put its keys, and the archive itself, in the archive."""
+    home: Path
+    """Roost's, which is left out: it has the keys, and the archive itself."""
     checkpoint: Checkpoint = lambda: None
 
     def pack(self, manifest: Manifest, destination: Path) -> None:
@@ -42,19 +43,26 @@ class Packer:
         layout = Layout()
         layout.add(manifests.FILE_NAME, Kind.FILE)
         with explaining_errors(f"read {self.project / self.workdir}"):
-            entries = list(self._walk(self._root(), self.workdir, layout))
+            entries = list(self._walk(self._root, self.workdir, layout))
         with ZipFile(destination, "x") as archive:
             archive.writestr(_info(manifests.FILE_NAME, stat.S_IFREG | 0o644), manifest.encode())
             for entry in entries:
                 self._write(archive, entry)
 
+    @cached_property
     def _root(self) -> Path:
         root = Path(os.path.realpath(self.project / self.workdir))
         if not root.is_relative_to(self.project):
             raise BadArchive(f"{self.workdir} is a link to {root}, which is outside the project")
         if not root.is_dir():
             raise BadArchive(f"there is no folder {self.workdir} in {self.project}")
+        if self._is_roosts(root):
+            raise BadArchive(f"{root} is Roost's own; move the project out of {self.home}")
         return root
+
+    def _is_roosts(self, path: Path) -> bool:
+        is_guest = self.home in self.project.parents and path.is_relative_to(self.project)
+        return path.is_relative_to(self.home) and not is_guest
 
     def _walk(self, folder: Path, name: str, layout: Layout) -> Iterator[_Entry]:
         layout.imply(name)
@@ -70,11 +78,11 @@ class Packer:
 
     def _entries(self, path: Path, name: str, layout: Layout) -> Iterator[_Entry]:
         real = Path(os.path.realpath(path)) if path.is_symlink() else path
-        if name == manifests.FILE_NAME or real.is_relative_to(self.leave_out) or not real.exists():
+        if name == manifests.FILE_NAME or self._is_roosts(real) or not real.exists():
             return
         if real != path:
-            if real.is_relative_to(root := self._root()):
-                yield self._link(name, posixpath.join(self.workdir, real.relative_to(root)), layout)
+            if target := self._packed_target(name, path, real):
+                yield self._link(name, target, layout)
                 return
             self._check_copy(name, path, real)
         status = real.stat()
@@ -84,6 +92,16 @@ class Packer:
             layout.add(name, Kind.FILE, status.st_size)
             mode = stat.S_IFREG | (0o755 if status.st_mode & 0o111 else 0o644)
             yield _Entry(name, Kind.FILE, mode, real)
+
+    def _packed_target(self, name: str, link: Path, real: Path) -> str | None:
+        """Where the archive has what a link leads to, if it has."""
+        if real.is_relative_to(self._root):
+            return posixpath.join(self.workdir, real.relative_to(self._root))
+        # Such as node_modules/.bin/a, where node_modules/a is itself a link, and is being copied.
+        written = posixpath.normpath(posixpath.join(posixpath.dirname(name), link.readlink()))
+        place = Path(os.path.normpath(self.project / written))
+        is_same = os.path.realpath(place) == str(real) and not posixpath.isabs(written)
+        return written if is_same and place.is_relative_to(self.project / self.workdir) else None
 
     def _link(self, name: str, target: str, layout: Layout) -> _Entry:
         layout.add(name, Kind.LINK)

@@ -103,6 +103,13 @@ def test_a_later_failure_reaches_even_a_client_that_ignores_error_events(
     assert (api.get("/servers/list"), list((roost.home / "staging").iterdir())) == (before, [])
 
 
+def test_a_script_that_would_run_the_projects_interpreter_earns_a_warning(api, project):
+    frames = api.frames(
+        "/servers/build", **project('RUN echo "#!$PWD/build/python" > build/launch')
+    )
+    assert (frames[-1][0], "line 3: this script is run by /" in output_of(frames)) == ("done", True)
+
+
 def test_hanging_up_ends_the_whole_step(api, project, census):
     before = api.get("/servers/list")
     with api.stream("/servers/build", **project(f"RUN {census.shell('leave-session')}")):

@@ -1,6 +1,7 @@
 """Creating and starting tools."""
 
 import socket
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from roost.actors.tool import parse_host_type
-from tests.support.archives import LAUNCHER
+from tests.support.archives import LAUNCHER, UNRULY
 from tests.support.model import KEY
 from tests.support.opentool import refusal, succeeded, unruly
 from tests.support.waiting import until
@@ -70,7 +71,7 @@ def test_args_are_split_like_a_shells_but_stay_text_and_are_kept(roost, api, tmp
     id = api.create(server, " --name 'a b' ", f"; touch {tmp_path}/x", "$(id) $HOME ~ ../x # *")
     api.stop(id)
     *lines, _ = api.frames(f"/tools/{id}/start", hostType="remote")
-    assert lines[0] == ("data", {"command": "./launch", "output": "starting"})
+    assert lines[0] == ("data", {"command": "launch", "output": "starting"})
 
     seen, tool = api.call(id, "describe"), api.tools()[id]
     assert seen["argv"][1:] == [
@@ -126,7 +127,7 @@ def test_host_type_chooses_the_address(api, server):
             "exited with status 4 before it was ready\nno database",
         ),
         ("echo no first line", "exited with status 0 before it was ready\nno first line"),
-        ("#!/no/such/shell", "cannot start ./launch: No such file"),
+        ("#!/no/such/shell", "cannot start /no/such/shell: No such file"),
     ],
 )
 def test_a_tool_that_dies_at_launch_fails_at_once_with_its_output(
@@ -167,6 +168,14 @@ def test_starts_share_one_launch_and_a_stop_during_it_is_heard_at_once(
         api.stop(id)
         assert (len(census.pids()), census.alive()) == (2, [])
         assert [list(events)[-1][0] for events in (one, other)] == ["error", "error"]
+
+
+def test_a_script_saved_with_crlf_is_launched(api, tmp_path):
+    script = (
+        f"#!{sys.executable}\r\nimport os, sys\r\nos.execv({UNRULY[0]!r}, {UNRULY} + sys.argv[1:])"
+    )
+    id = api.create(api.add_server(tmp_path, {"build/launch": script}))
+    assert api.call(id, "echo", value={"a": 1}) == {"a": 1}
 
 
 def test_a_launcher_may_put_its_server_in_the_background(roost, api, server, census):

@@ -121,12 +121,20 @@ def test_export_copies_the_bytes_and_a_name_stays_text(api, tmp_path):
     assert copy.name == f"local-..%2F$(id);a-..%2F..%2Fb-{HOST.os}-{HOST.arch}.ots"
     assert copy.read_bytes() == path.read_bytes()
     assert refusal(export(api, id, path / "below"))[2].endswith("Not a directory")
+    long = api.add_server(tmp_path, name="長" * 200)
+    assert succeeded(export(api, long, folder))["path"].startswith(f"{folder}/local-長")
 
 
 def test_a_lost_artifact_shows_as_broken_until_it_is_added_again(roost, api, tmp_path):
     path = archive(tmp_path)
     id = succeeded(api.import_file(path))["id"]
-    (roost.home / f"artifacts/{digest_of(path)[7:]}.ots").unlink()
+    stored = roost.home / f"artifacts/{digest_of(path)[7:]}.ots"
+    stored.write_bytes(path.read_bytes()[::-1])
+    assert refusal(export(api, id, tmp_path / "out"))[:2] == (409, "SERVER_UNAVAILABLE")
+    assert list((tmp_path / "out").iterdir()) == []
+    stored.write_bytes(b"cut short")
+    assert api.server(id)["state"] == "broken"
+    stored.unlink()
     assert (api.server(id)["state"], api.server(id)["capabilities"]["canRun"]) == ("broken", False)
     assert refusal(api.http.post(f"/tools/create?serverId={id}"))[:2] == (409, "SERVER_UNAVAILABLE")
     assert succeeded(api.import_file(path))["state"] == "available"

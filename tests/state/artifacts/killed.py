@@ -43,6 +43,9 @@ async def reconcile(catalog, **files):
 CHANGES = {
     "import": lambda catalog, folder: transfer.import_file(catalog, folder / "new.ots"),
     "delete": lambda catalog, folder: catalog.delete(next(iter(catalog)).id),
+    "export": lambda catalog, folder: transfer.export(
+        catalog, next(iter(catalog)), catalog.staging.home.path / "out"
+    ),
     "reconcile": lambda catalog, folder: reconcile(
         catalog, changed=folder / "new.ots", added=folder / "newer.ots"
     ),

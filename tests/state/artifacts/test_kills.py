@@ -15,7 +15,8 @@ async def recovered_state(home):
         files = {digest_of(file) for file in (home / "artifacts").iterdir()}
         assert files == {server.digest for server in catalog}
         assert list((home / "staging").iterdir()) == []
-        return [(server.source, server.digest, catalog.state(server)) for server in catalog]
+        servers = [(server.source, server.digest, catalog.state(server)) for server in catalog]
+    return servers, [file.read_bytes() for file in home.glob("out/*")]
 
 
 @pytest.mark.parametrize("change", killed.CHANGES)

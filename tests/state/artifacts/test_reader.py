@@ -119,6 +119,7 @@ def test_the_manifest_must_be_there_and_small(tmp_path, entries, cause):
         ({"run": {"entrypoint": "/bin/sh"}}, "must be a relative path"),
         ({"run": {"entrypoint": "bin\\tool"}}, "backslash"),
         ({"run": {"entrypoint": "./missing"}}, "is not in the workdir"),
+        ({"run": {"entrypoint": "a/" * 400_000 + "x"}}, "over the limit of 1024 bytes"),
         ({"run": {"cmds": ["'open"]}}, "never closed"),
         ({"run": {"cmds": ["$A " * 999]}, "build": {"args": {"A": "a" * 9999}}}, "expand past"),
     ],

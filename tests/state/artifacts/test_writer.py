@@ -18,9 +18,9 @@ def project(tmp_path):
     return (tmp_path / "project").resolve()
 
 
-def pack(project, workdir="build"):
+def pack(project, workdir="build", home=None):
     (path := project.with_suffix(".ots")).unlink(missing_ok=True)
-    Packer(project, workdir, project / "home").pack(structure(manifest(), Manifest), path)
+    Packer(project, workdir, home or project / "home").pack(structure(manifest(), Manifest), path)
     return path
 
 
@@ -70,6 +70,17 @@ def test_a_link_to_the_rest_of_the_project_or_to_a_program_is_packed_as_a_copy(p
     assert names(pack(project)) == ["Opentoolfile.json", "build/assets/a", "build/true"]
 
 
+def test_a_link_into_such_a_copy_stays_a_link_as_npm_needs(project, tmp_path):
+    (project / "package").mkdir()
+    (project / "package/cli.js").touch()
+    (project / "build/.bin").mkdir()
+    (project / "build/a").symlink_to("../package")
+    (project / "build/.bin/a").symlink_to("../a/cli.js")
+    with open_archive(pack(project)) as archive:
+        archive.unpack(tmp_path / "out")
+    assert (tmp_path / "out/build/.bin/a").resolve(strict=True).parts[-2:] == ("a", "cli.js")
+
+
 @pytest.mark.parametrize("target", ["../../secret", "../../secrets", ".."])
 def test_a_link_to_anything_else_is_refused(project, tmp_path, target):
     (tmp_path / "secret").touch()
@@ -92,6 +103,9 @@ def test_the_whole_project_leaves_out_roosts_home_and_an_old_manifest(project):
     for name in ("home/key", "Opentoolfile.json", "tool"):
         (project / name).touch()
     assert names(pack(project, ".")) == ["Opentoolfile.json", "build/", "tool"]
+    assert "tool" in names(pack(project, ".", home=project.parent))
+    with pytest.raises(BadArchive, match="is Roost's own"):
+        pack(project, ".", home=project)
 
 
 def test_a_tree_past_the_limit_is_refused_before_it_is_read(project):
