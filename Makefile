@@ -12,9 +12,9 @@ SYNC := $(UV) sync --quiet --locked --inexact --python $(PYTHON)
 run: $(UV)
 	$(SYNC) --no-dev
 	$(VENV)/bin/roost start --detach --config examples/roost.toml $(ARGS)
-	$(VENV)/bin/roost tool start notes 2>/dev/null || { \
-	    server=$$($(VENV)/bin/roost build tools-fixtures/notes) && \
-	    $(VENV)/bin/roost tool run --alias notes $$server; }
+	@PATH="$(VENV)/bin:$$PATH"; \
+	if roost tool logs notes >/dev/null 2>&1; then roost tool start notes; else \
+	    server=$$(roost build tools-fixtures/notes) && roost tool run --alias notes $$server; fi
 	@echo
 	@echo 'It is supervising a notebook tool and a small web server. Try:'
 	@echo '  . $(VENV)/bin/activate'

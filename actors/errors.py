@@ -67,18 +67,18 @@ class ToolStartFailed(ActorError):
     pass
 
 
+class StillStarting(ActorError):
+    pass
+
+
 class ToolUnavailable(ActorError):
     """It is not running, or stopped in the middle of a call."""
 
 
 class ConnectionLost(ActorError):
-    def __init__(self, message: str = "", *, delivered: bool = True) -> None:
+    def __init__(self, message: str, *, delivered: bool = True) -> None:
         super().__init__(message)
         self.delivered = delivered
-
-
-class StreamClosed(ConnectionLost):
-    """In good order, as far as can be told from the connection alone."""
 
 
 class CallFailed(ActorError):

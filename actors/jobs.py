@@ -52,6 +52,7 @@ class _Job(Generic[E, R]):
         task_status.started()
         try:
             self._outcome = await self._work(self._events.append)
+            logger.info("%s is done", self._child.name)
         except (ActorError, StateError) as error:
             logger.warning("%s failed: %s", self._child.name, error)
             self._outcome = error

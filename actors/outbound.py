@@ -17,6 +17,7 @@ _CONNECT_TIMEOUT = 10.0
 def open_http_client() -> httpx2.AsyncClient:
     """For providers and hubs. Their callers bound the connections and the time."""
     return _client(
+        timeout=httpx2.Timeout(None, connect=_CONNECT_TIMEOUT),
         limits=httpx2.Limits(max_connections=None, max_keepalive_connections=32),
         # A proxy in the environment is for the internet. Prompts for a local model must stay here.
         mounts={f"all://{host}": None for host in ("localhost", "127.0.0.1", "[::1]")},
@@ -28,6 +29,7 @@ def open_tool_client() -> httpx2.AsyncClient:
     return _client(
         # A call on a connection that the tool was just closing would fail, and cannot be repeated.
         limits=httpx2.Limits(max_connections=None, max_keepalive_connections=0),
+        timeout=None,  # A busy server with a short backlog is slow even to connect to.
         trust_env=False,
         verify=SSLContext(PROTOCOL_TLS_CLIENT),  # Tools have no TLS, so no certificates are loaded.
     )
@@ -36,8 +38,7 @@ def open_tool_client() -> httpx2.AsyncClient:
 def _client(**options: Any) -> httpx2.AsyncClient:
     # Cookies ignore ports, so one local server's would go to all the others.
     no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
-    timeout = httpx2.Timeout(None, connect=_CONNECT_TIMEOUT)
-    return httpx2.AsyncClient(cookies=no_cookies, timeout=timeout, **options)
+    return httpx2.AsyncClient(cookies=no_cookies, **options)
 
 
 async def consume(source: AsyncIterable[T], take: Callable[[T], Awaitable[object]]) -> None:
@@ -79,6 +80,8 @@ def is_event_stream(response: httpx2.Response) -> bool:
 
 
 def describe_failure(error: httpx2.RequestError) -> str:
+    if isinstance(error, httpx2.TimeoutException):
+        return "timed out connecting" if isinstance(error, httpx2.ConnectTimeout) else "timed out"
     return _root_cause(error) or type(error).__name__
 
 

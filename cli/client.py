@@ -27,12 +27,12 @@ def connect() -> Iterator["Client"]:
 
 
 def choose(kind: str, wanted: str, items: Collection[T], names: Callable[[T], list[str]]) -> T:
-    """The one item that goes by that name. The first of an item's names is its id, which wins."""
+    """The one item that goes by that name. Its names run from its id, which wins, to its best."""
     found = [item for item in items if wanted == names(item)[0]]
     found = found or [item for item in items if wanted in names(item)]
     if not found:
         raise CommandError(f"there is no {kind} {wanted!r}; see `roost {kind} list`")
     if len(found) > 1:
-        ids = ", ".join(names(item)[0] for item in found)
+        ids = ", ".join(f"{names(item)[0]} ({names(item)[-1]})" for item in found)
         raise CommandError(f"more than one {kind} is called {wanted!r}; choose from {ids}")
     return found[0]

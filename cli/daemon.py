@@ -128,7 +128,7 @@ class Daemon:
         opentool_url = server.url_of(opentool_port) + self._prefix
         discovery = Discovery(os.getpid(), server.url_of(rho_port), opentool_url)
         self.home.announce(discovery)
-        logger.info("listening on %s", discovery.url)
+        logger.info("listening on %s and %s", discovery.url, opentool_url)
         self.on_ready(discovery)
 
 

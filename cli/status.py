@@ -23,6 +23,7 @@ def status(*, as_json: bool) -> None:
         return
 
     print_line(f"Roost {health.version} at {daemon.url}, pid {daemon.pid}, up {health.uptime}")
+    print_line(f"OpenTool API at {daemon.opentool_url}")
     if not health.ready:
         print_line(f"Chat is not ready: {health.reason}", "yellow")
     if tools:

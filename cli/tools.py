@@ -3,6 +3,8 @@
 import json
 import shlex
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
@@ -49,13 +51,18 @@ def run(
     ] = None,
 ) -> None:
     """Create a tool from a server, wait until it is ready, and print its id."""
+    from ..client import ApiError
+
     with connect() as client:
-        if any(status.alias == alias for status in client.tools.statuses()):
-            raise CommandError(
-                f"there is already a tool {alias!r}; start it, or choose another name"
-            )
-        quoted = [shlex.quote(word) for word in arguments or []]
-        tool = client.tools.create(find_server(client, server).id, quoted, alias=alias, host=host)
+        _refuse_if_taken(client, alias)
+        id, quoted = find_server(client, server).id, [shlex.quote(each) for each in arguments or []]
+        with _showing_start() as show:
+            try:
+                tool = client.tools.create(id, quoted, show, alias=alias, host=host)
+            except ApiError as error:
+                if error.tool_id:  # It has never run, and its arguments could not be changed.
+                    client.tools.delete(error.tool_id)
+                raise
         print(tool.id)
         _announce(tool)
 
@@ -63,8 +70,8 @@ def run(
 @app.command()
 def start(tool: ToolName) -> None:
     """Start a tool, and wait until it is ready."""
-    with connect() as client:
-        _announce(client.tools.start(_find(client, tool)))
+    with connect() as client, _showing_start() as show:
+        _announce(client.tools.start(_find(client, tool), show))
 
 
 @app.command()
@@ -92,7 +99,9 @@ def delete(tool: ToolName) -> None:
 def alias(tool: ToolName, alias: str) -> None:
     """Give a tool another name."""
     with connect() as client:
-        client.tools.set_alias(_find(client, tool), alias)
+        id = _find(client, tool)
+        _refuse_if_taken(client, alias, but_by=id)
+        client.tools.set_alias(id, alias)
 
 
 @app.command()
@@ -137,6 +146,26 @@ def events() -> None:
 
 def _find(client: "Client", wanted: str) -> str:
     return choose("tool", wanted, client.tools.statuses(), lambda tool: [tool.id, tool.alias]).id
+
+
+def _refuse_if_taken(client: "Client", alias: str | None, but_by: str | None = None) -> None:
+    if any(
+        alias in (each.id, each.alias) and each.id != but_by for each in client.tools.statuses()
+    ):
+        raise CommandError(f"there is already a tool {alias!r}; choose another name, or delete it")
+
+
+@contextmanager
+def _showing_start() -> Iterator[Callable[[str], None]]:
+    from ..client import ApiError
+
+    try:
+        yield lambda line: tell(f"  {line}")
+    except ApiError as error:  # After its first line comes the output that has just been shown.
+        raise CommandError(str(error).partition("\n")[0]) from None
+    except KeyboardInterrupt:
+        tell("It goes on starting; see `roost tool list`.")
+        raise
 
 
 def _place(tool: "Tool | None") -> dict[str, Any]:

@@ -9,7 +9,7 @@ from urllib.parse import quote
 import httpx2
 from attrs import frozen
 
-from .errors import ApiError, ConnectionFailed
+from .errors import ApiError, ConnectionFailed, LocalError
 from .models import Json
 
 Query = Mapping[str, str | int | None]
@@ -47,15 +47,23 @@ class Connection:
     def events(
         self, method: str, path: str, *, query: Query | None = None, body: object = None
     ) -> Generator[tuple[str, Json], None, None]:
-        """Up to `done`, which is the last. An `error` event raises. Closing this hangs up."""
-        with self.open(method, path, query, body) as response:
-            for event in httpx2.EventSource(response, max_event_size=None):
-                payload = json.loads(event.data)
-                if event.event == "error":
-                    raise _error(payload, None)
-                yield event.event, payload
-                if event.event == "done":
-                    return
+        """Up to `done`, which is the last. An `error` event raises. Closing this hangs up.
+
+        A comment is an event named `:`. httpx2 would drop those, and they have a create's output.
+        """
+        with self.open(method, path, query, body, slow=True) as response:
+            for line in response.iter_lines():
+                field, _, value = line.partition(":")
+                if line.startswith(": ") and line != ": ping":
+                    yield ":", {"output": value[1:]}
+                elif field == "event":
+                    event = value
+                elif field == "data":
+                    if event == "error":
+                        raise _error(json.loads(value), None)
+                    yield event, json.loads(value)
+                    if event == "done":
+                        return
         raise ConnectionFailed("the daemon closed the stream")
 
     @contextmanager
@@ -82,6 +90,8 @@ class Connection:
                 yield response
         except httpx2.RequestError as error:
             raise ConnectionFailed(f"lost the connection to the daemon: {error}") from None
+        except UnicodeEncodeError as error:
+            raise LocalError(f"{error.object!a} is not UTF-8, so it cannot be sent") from None
         except json.JSONDecodeError:
             raise ConnectionFailed(f"what answers at {self.url} is not the daemon") from None
 
@@ -97,4 +107,5 @@ def _error(body: Json, status: int | None) -> ApiError:
     """From Rho's envelope, OpenTool's, or any of the flat forms in OpenTool's streams."""
     flat = body["error"] if isinstance(body.get("error"), dict) else body
     message = flat.get("message") or flat.get("error", "")
-    return ApiError(message, flat.get("code"), status, retryable=flat.get("retryable", False))
+    retryable, tool_id = flat.get("retryable", False), flat.get("toolId")
+    return ApiError(message, flat.get("code"), status, retryable=retryable, tool_id=tool_id)

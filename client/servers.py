@@ -32,7 +32,7 @@ class Servers:
         query = {"opentoolfile": _absolute(opentoolfile), "name": name, "tag": tag}
         with closing(self._opentool.events("POST", "/servers/build", query=query)) as events:
             for event, payload in events:
-                if event == "data":
+                if event == "data" and not payload.get("repeatsError"):
                     on_output(structure(payload, BuildOutput))
         return structure(payload["server"], Server)
 
@@ -85,4 +85,4 @@ class Servers:
 
 def _absolute(path: StrPath) -> str:
     """The daemon's working directory is not ours."""
-    return str(Path(path).absolute())
+    return str(Path(os.path.expanduser(path)).absolute())

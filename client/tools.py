@@ -57,7 +57,8 @@ class Tools:
     def create(
         self,
         server_id: str,
-        args: Sequence[str] = (),
+        args: str | Sequence[str] = (),
+        on_output: Callable[[str], object] = lambda line: None,
         *,
         alias: str | None = None,
         host: str | None = None,
@@ -65,19 +66,15 @@ class Tools:
     ) -> Tool:
         """Return once it is ready. Each of `args` is split into words, as a shell would."""
         query = {"serverId": server_id, "alias": alias, "hostType": host, "timeout": timeout}
-        events = self._opentool.events("POST", "/tools/create", query=query, body={"args": [*args]})
-        *_, (_, done) = events
-        return structure(done["tool"], Tool)
+        body = {"args": [args] if isinstance(args, str) else [*args]}
+        events = self._opentool.events("POST", "/tools/create", query=query, body=body)
+        return _follow_start(events, ":", on_output)
 
     def start(
         self, id: str, on_output: Callable[[str], object] = lambda line: None, *, timeout: int = -1
     ) -> Tool:
         path, query = f"/tools/{segment(id)}/start", {"timeout": timeout}
-        with closing(self._opentool.events("POST", path, query=query)) as events:
-            for event, payload in events:
-                if event == "data":
-                    on_output(payload["output"])
-        return structure(payload["tool"], Tool)
+        return _follow_start(self._opentool.events("POST", path, query=query), "data", on_output)
 
     def stop(self, id: str) -> None:
         """Return once its whole process tree is gone."""
@@ -114,6 +111,16 @@ class Tools:
         path, body = f"/tools/{segment(id)}/streamCall", _call(function, arguments)
         with closing(self._opentool.events("POST", path, body=body)) as events:
             yield from (payload["result"] for event, payload in events if event == "data")
+
+
+def _follow_start(
+    events: Generator[tuple[str, Json], None, None], output: str, on_output: Callable[[str], object]
+) -> Tool:
+    with closing(events):
+        for event, payload in events:
+            if event == output:
+                on_output(payload["output"])
+    return structure(payload["tool"], Tool)
 
 
 def _call(function: str, arguments: Json | None) -> Json:

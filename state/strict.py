@@ -42,11 +42,11 @@ def between(low: float, high: float) -> Must:
     return Must(f"from {low} to {high}", lambda number: low <= number <= high)
 
 
-def parse_json(text: str | bytes) -> Any:
+def parse_json(text: str | bytes, *, half_surrogates: bool = False) -> Any:
     """Unlike `json.loads`, refuse what could not be stored or sent on: NaN, half a surrogate."""
     try:
         value = json.loads(text)
-        json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+        json.dumps(value, allow_nan=False, ensure_ascii=half_surrogates).encode()
     except UnicodeError as error:
         raise Malformed(f"not valid Unicode: {error}") from None
     except ValueError as error:
@@ -180,15 +180,17 @@ def _record_hook(record: type) -> _Hook:
                 values[field.name] = value
         for field in fields.values():
             if field.default is attrs.NOTHING and field.name not in values:
-                problem = f"is missing; add it{_example(field.type)}"
+                problem = "is missing" + _advice(record, field.type)
                 raise _Problem(problem, _spell(record, field.name))
         return build(values, record)
 
     return hook
 
 
-def _example(kind: object) -> str:
-    return f', such as "{get_args(kind)[0]}"' if get_origin(kind) is Literal else ""
+def _advice(record: type, kind: object) -> str:
+    if issubclass(record, Tolerant):  # A program wrote it.
+        return ""
+    return f'; add it, such as "{get_args(kind)[0]}"' if get_origin(kind) is Literal else "; add it"
 
 
 def _annotated_hook(annotated: Any) -> _Hook:

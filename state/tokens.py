@@ -8,9 +8,9 @@ import os
 import secrets
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryDirectory
 
 from attrs import frozen
 
@@ -53,7 +53,7 @@ def spend_sudo_token(presented: str) -> None:
     This never awaits, so that two requests cannot both pass on one token.
     """
     path = _sudo_file()
-    with explaining_errors(f"use {_SHOWN}", SudoRefused):
+    with explaining_errors(f"use the daemon's {_SHOWN}", SudoRefused):
         descriptor = open_regular(path, os.O_NOFOLLOW)
         status = os.fstat(descriptor)
         try:
@@ -80,14 +80,19 @@ def issue_sudo_token() -> Iterator[str]:
         folder = os.open(path.parent, os.O_RDONLY)
     try:
         fcntl.flock(folder, fcntl.LOCK_EX)
-        with explaining_errors(f"write {path}"):
-            with NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
-                json.dump(unstructure(_SudoFile(token)), draft)
-            Path(draft.name).replace(path)
-        try:
-            yield token
-        finally:
-            path.unlink(missing_ok=True)
+        with explaining_errors(f"write {path}"), TemporaryDirectory(dir=path.parent) as aside:
+            ours, theirs = Path(aside, "ours"), Path(aside, "theirs")
+            ours.write_text(json.dumps(unstructure(_SudoFile(token))))
+            ours.chmod(0o600)
+            with suppress(FileNotFoundError):  # One that somebody is about to use.
+                path.rename(theirs)
+            try:
+                ours.rename(path)
+                yield token
+            finally:
+                path.unlink(missing_ok=True)
+                with suppress(FileNotFoundError):
+                    theirs.rename(path)
     finally:
         os.close(folder)
 

@@ -12,7 +12,9 @@ def save(db: Connection, tool_id: str, running: bool | None) -> None:
     if running is None:
         db.execute("DELETE FROM tool_orders WHERE tool_id = ?", (tool_id,))
     else:
-        db.execute("INSERT OR REPLACE INTO tool_orders VALUES (?, ?)", (tool_id, running))
+        # Not for a tool that has just been deleted.
+        query = "INSERT OR REPLACE INTO tool_orders SELECT id, ? FROM tools WHERE id = ?"
+        db.execute(query, (running, tool_id))
 
 
 def forget_starts(db: Connection) -> None:

@@ -23,7 +23,7 @@ parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
 parser.add_argument("--pids", type=Path, help="a file to which each process adds its pid")
 parser.add_argument("--crash-if", type=Path, help="exit at launch if this path exists")
 parser.add_argument("--wait-for", type=Path, help="listen only once this path exists")
-parser.add_argument("--crash-when-ready", action="store_true", help="exit after the second probe")
+parser.add_argument("--crash-when-ready", action="store_true", help="exit at a probe after a load")
 parser.add_argument("--ignore-stop", action="store_true", help="and SIGTERM, and leave a stray")
 parser.add_argument("--background", action="store_true", help="fork, and let the parent exit")
 parser.add_argument("--one-thread", action="store_true", help="answer nothing during a call")
@@ -72,12 +72,20 @@ class Functions:
     def go_deaf(self) -> None:
         UnrulyHandler.deaf = True
 
+    def go_wrong(self) -> None:
+        flags.without.append("version")
+
     def large(self, size: int) -> Json:
         return {"text": "x" * size}
 
     def flood(self, size: int) -> None:
         sys.stderr.write("x" * size)
         sys.stderr.flush()
+
+    def tick(self, until: str) -> Iterator[Json]:
+        while not Path(until).exists():
+            yield {}
+            time.sleep(0.01)
 
     def count(self, to: int, then: str = "echo", **arguments: object) -> Iterator[Json]:
         """A stream, after which another function runs."""
@@ -87,15 +95,29 @@ class Functions:
 
 class UnrulyHandler(Handler):
     deaf = False
-    probes = 0
+    was_loaded = False
+
+    def load(self) -> None:
+        UnrulyHandler.was_loaded = True
+        super().load()
 
     def version(self) -> None:
-        UnrulyHandler.probes += 1
-        if flags.crash_when_ready and self.probes > 1:
+        if flags.crash_when_ready and self.was_loaded:
             Functions().crash()
         if self.deaf:
             time.sleep(LIFETIME)
         super().version()
+
+    def _invoke(self, request: Json) -> object:
+        """The function `raw` writes its `text` as the body, and closes once `path` exists."""
+        if request["method"] != "raw":
+            return super()._invoke(request)
+        if self.path.endswith("/call"):
+            self.send_response(200)
+            self.end_headers()
+        self.wfile.write(request["params"]["text"].encode())
+        wait_for(request["params"].get("path", "/"))
+        raise SystemExit  # Of this thread alone.
 
     def stop(self) -> None:
         print("asked to stop", flush=True)

@@ -83,11 +83,11 @@ def break_off_response() -> None:
     _exchange.get().breaks_off = True
 
 
-async def read_json(record: type[T], *, optional: bool = False) -> T:
-    """Whatever the Content-Type, since real clients send JSON as text/plain."""
+async def read_json(record: type[T]) -> T:
+    """Whatever the Content-Type, since real clients send JSON as text/plain. No body is `{}`."""
     try:
         body = await request.get_data()
-        return structure({} if optional and not body.strip() else parse_json(body), record)
+        return structure(parse_json(body) if body.strip() else {}, record)
     except RequestEntityTooLarge:
         message = f"the request body is over the limit of {request.max_content_length:,} bytes"
         raise RequestError(message, "body_too_large") from None

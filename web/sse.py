@@ -61,6 +61,8 @@ class Produced(ResponseBody):
             await self._sender.send(frames)
 
 
-def stream(frames: AsyncGenerator[str, None] | Produced, headers: Mapping[str, str]) -> Response:
+def stream(
+    frames: AsyncGenerator[str, None] | Produced | str, headers: Mapping[str, str]
+) -> Response:
     all_headers = {"Cache-Control": "no-cache", "Connection": "keep-alive", **headers}
     return current_app.response_class(frames, 200, all_headers, content_type="text/event-stream")

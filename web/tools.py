@@ -38,7 +38,7 @@ def tool_routes(tools: ToolPool) -> Blueprint:
     @routes.post("/<id>/restart")
     @allow(key_holder)
     async def restart(id: str) -> Json:
-        return asdict(await tools.get(id).restart())
+        return asdict(await tools.get(id).start(afresh=True))
 
     @routes.get("/<id>/logs")
     @allow(key_holder)

@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
 import trio
 
 from ...supervisor import ChildState
-from ..errors import CallFailed, CallTimedOut, ConnectionLost, StreamClosed, ToolUnavailable
+from ..errors import CallFailed, CallTimedOut, ConnectionLost, ToolUnavailable
 from .dialect import Call, Json, Receiver
 from .tool import Tool
 
@@ -22,8 +21,7 @@ async def call(tool: Tool, request: Call) -> Json:
 
 async def stream_call(tool: Tool, request: Call, receiver: Receiver) -> None:
     """With no time limit, since a stream may be a subscription."""
-    with suppress(StreamClosed):
-        await _use(tool, partial(tool.kit.dialect.stream_call, request, receiver))
+    await _use(tool, partial(tool.kit.dialect.stream_call, request, receiver))
 
 
 async def load(tool: Tool) -> Json:
@@ -48,10 +46,9 @@ async def _use(tool: Tool, operation: Callable[[], Awaitable[T]]) -> T:
             with run.serving():
                 return await operation()
         except ConnectionLost as lost:
-            if (ending := await run.cause_of_lost_connection()) is None:
-                if isinstance(lost, StreamClosed):
-                    raise
-                raise CallFailed(f"lost the connection to {tool.name}: {lost}") from None
-            # Only what cannot have reached the tool is sent again, to its next run.
-            if lost.delivered:
+            ending = await run.cause_of_lost_connection()
+            # What cannot have reached the tool is sent again, until the probes have had their say.
+            if lost.delivered and ending:
                 raise ToolUnavailable(f"{tool.name} {ending} during the call") from None
+            if lost.delivered:
+                raise CallFailed(f"lost the connection to {tool.name}: {lost}") from None

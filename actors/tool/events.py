@@ -34,14 +34,17 @@ class ToolEvent:
     at: float
 
 
-def change_on_entering(state: ChildState, *, asked: bool) -> Change | None:
-    """`asked` is whether a stop has been requested."""
+def on_entering(
+    state: ChildState, launched_as: Cause, last: Change, *, asked: bool
+) -> tuple[Change, Cause] | None:
+    """The event for a move of a tool's child. `asked` is whether a stop has been requested."""
     match state:
         case ChildState.STARTING:
-            return Change.STARTING
+            return Change.STARTING, launched_as
         case ChildState.RUNNING:
-            return Change.READY
-        case ChildState.STOPPING:
-            return Change.DRAINING if asked else Change.UNAVAILABLE
-        case _:
-            return None
+            return Change.READY, launched_as
+        case ChildState.STOPPING if last in (Change.STARTING, Change.READY):
+            if asked:
+                return Change.DRAINING, Cause.STOP_REQUESTED
+            return Change.UNAVAILABLE, Cause.HEALTHCHECK_FAILED
+    return None

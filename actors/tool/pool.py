@@ -125,9 +125,9 @@ class ToolPool:
             staging.note_leftovers(db, workspace)
 
         await self._runtime.store.write(erase)
-        if self._tools.pop(tool.id, None):
-            self._ports.release(tool.entry.record.port)
-            await staging.remove_leftovers(workspace)
+        await staging.remove_leftovers(workspace)
+        del self._tools[tool.id]
+        self._ports.release(tool.entry.record.port)
 
     async def _apply_address(self, entry: Entry, config: ToolConfig) -> None:
         port = config.port or entry.record.port or self._ports.assign(LOOPBACK)

@@ -142,11 +142,11 @@ class Run:
         if not self.was_ready:
             return
         self._child.winding_down()
-        # From here on, a call that loses its connection has lost it to the end of the run.
-        self._over.set()
-        if self._child.cancelled:
-            with trio.move_on_after(self._kit.settings.drain_timeout, shield=True):
-                if self._calls:
+        asked = self._child.cancelled
+        with trio.CancelScope(shield=True):
+            if asked and self._calls:
+                with trio.move_on_after(self._kit.settings.drain_timeout):
                     await self._drained.park()
-            with trio.CancelScope(shield=True):
+            self._over.set()
+            if asked:
                 await self._kit.dialect.ask_to_stop(tree)

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 import trio
-from attrs import frozen
+from attrs import evolve, frozen
 
 from ...state import tool_orders
 from ...state.errors import StorageError
@@ -18,13 +18,14 @@ from ...supervisor import (
     ChildGaveUp,
     ChildState,
     Journal,
+    NotRunning,
     Reply,
     Restart,
     RestartPolicy,
 )
 from ..errors import ToolStartFailed, ToolUnavailable, UnknownTool
 from .entry import Entry
-from .events import Cause, Change, ToolEvent, change_on_entering
+from .events import Cause, Change, ToolEvent, on_entering
 from .run import Kit, Run
 from .status import ToolStatus
 
@@ -39,7 +40,7 @@ _ON_REQUEST = "stopped on request"
 class _Start:
     afresh: bool
     cause: Cause
-    reply: Reply[ToolStatus]
+    reply: Reply[None]
 
 
 @frozen
@@ -54,11 +55,16 @@ class _Delete:
 
 
 @frozen
-class _Settled:
-    """The process has ended, or the tool has been erased."""
+class _Erased:
+    failure: Exception | None
 
 
-_Message = _Start | _Stop | _Delete | _Settled
+@frozen
+class _Recheck:
+    """Something that a launch, or the actor's own end, may have been waiting for is over."""
+
+
+_Message = _Start | _Stop | _Delete | _Erased | _Recheck
 
 
 class Tool(Actor[_Message]):
@@ -86,18 +92,22 @@ class Tool(Actor[_Message]):
         self._boots = boots
         self._process: Child | None = None
         self._earlier_restarts = 0
-        self._starters: list[Reply[ToolStatus]] = []
-        self._start_cause = Cause.STARTED
-        self._deleters = 0
+        self._due: Cause | None = None
+        """Why a launch is to follow the end of the present process, if one is."""
+        self._last_change = Change.UNAVAILABLE
+        self._deleters: list[Reply[None]] = []
         self._erased = False
         self._watchers = trio.lowlevel.ParkingLot()
 
-    async def start(self, cause: Cause = Cause.STARTED) -> ToolStatus:
-        """Return once it is ready. Cancelling this does not call the start off."""
-        return await self._mailbox.ask(partial(_Start, False, cause))
-
-    async def restart(self) -> ToolStatus:
-        return await self._mailbox.ask(partial(_Start, True, Cause.STARTED))
+    async def start(self, cause: Cause = Cause.STARTED, *, afresh: bool = False) -> ToolStatus:
+        """Return once it is ready or has been stopped. Cancelling this does not call it off."""
+        await self._mailbox.ask(partial(_Start, afresh, cause))
+        while (status := self.status()).state in (ChildState.STARTING, ChildState.STOPPING):
+            self._raise_if_shutting_down()
+            await self._watchers.park()
+        if status.state in (ChildState.BACKOFF, ChildState.FAILED):
+            raise ToolStartFailed(f"{self.name}: {status.reason}\n{status.last_output}".rstrip())
+        return status
 
     async def stop(self) -> ToolStatus:
         """Return once the whole process tree is gone."""
@@ -110,8 +120,8 @@ class Tool(Actor[_Message]):
     async def wait_running(self) -> Run:
         """Wait through a start or a restart, but not for a tool that is meant to be down."""
         while (status := self.status()).state is not ChildState.RUNNING:
-            process = self._process
-            if not self._starters and (process is None or process.cancelled or process.ended):
+            self._raise_if_shutting_down()
+            if self._order is False or status.state in (ChildState.STOPPED, ChildState.FAILED):
                 raise ToolUnavailable(f"{self.name} is not running: {status.reason or _ON_REQUEST}")
             await self._watchers.park()
         assert self.latest_run
@@ -119,10 +129,14 @@ class Tool(Actor[_Message]):
 
     def status(self) -> ToolStatus:
         process = self._process
+        if self._due and (process is None or process.ended):
+            return evolve(self._stopped(None), state=ChildState.STARTING)
         if self._order is False and (process is None or process.ended):
             return self._stopped(_ON_REQUEST)
         if process is None:
             return self._stopped("not started yet")
+        if process.cancelled and process.ended:
+            return self._stopped("stopped with the daemon")
         pid = self.latest_run.pid if self.latest_run else None
         return self._stopped(None).of_process(process.statistics(), pid, self.kit.log.tail)
 
@@ -135,64 +149,59 @@ class Tool(Actor[_Message]):
         latest = self._process.statistics().restarts if self._process else 0
         return self._earlier_restarts + latest
 
+    def _raise_if_shutting_down(self) -> None:
+        if self._order is not False and self._process and self._children.closing:
+            raise NotRunning("the daemon is stopping")
+
     def _begin(self) -> None:
-        self._starters, self._deleters = [], 0
+        self._due, self._deleters = None, []
         if self._order or (self._order is None and self._boots):
-            self._launch(requested=False)
+            self._launch(None)
 
     def _handle(self, message: _Message) -> None:
         match message:
             case _Start(reply=reply) if self._deleters or self._erased:
                 reply.fail(UnknownTool(self.id))
             case _Start(afresh, cause, reply):
-                self._order, self._start_cause = True, cause
-                self._starters.append(reply)
-                is_up = self.status().state in (ChildState.STARTING, ChildState.RUNNING)
-                if self._process and (afresh or not is_up):
-                    self._process.cancel()
+                self._order = True
+                if afresh or self.status().state not in (ChildState.STARTING, ChildState.RUNNING):
+                    self._due = self._due or cause
+                    self._cancel_process()
+                self._answer_later(reply, self._save_order)
             case _Stop(reply):
                 self._halt()
-                self._answer_later(reply, partial(self._confirm_stop, self._process))
+                self._answer_later(
+                    reply, partial(self._confirm_stop, self._process), then=_Recheck()
+                )
+            case _Delete(reply=reply) if self._erased:
+                reply.send(None)
             case _Delete(erase, reply):
-                self._deleters += 1
-                if self._deleters == 1 and not self._erased:
+                self._deleters.append(reply)
+                if len(self._deleters) == 1:
                     self._publish(Change.DRAINING, Cause.DELETE_REQUESTED)
-                self._halt()
-                self._answer_later(reply, partial(self._confirm_delete, erase), then=_Settled())
-        self._serve_starters()
+                    self._halt()
+                    self._children.start_soon(f"{self.name} erase", partial(self._erase, erase))
+            case _Erased(failure):
+                self._erased = failure is None
+                if self._erased:
+                    self._publish(Change.REMOVED, Cause.DELETED)
+                for reply in self._deleters:
+                    reply.fail(failure) if failure else reply.send(None)
+                self._deleters = []
+        if self._due and (self._process is None or self._process.ended):
+            self._launch(self._due)
         self._watchers.unpark_all()
 
     def _retire(self) -> bool:
         return self._erased
 
     def _halt(self) -> None:
-        self._order = False
+        self._order, self._due = False, None
+        self._cancel_process()
+
+    def _cancel_process(self) -> None:
         if self._process:
             self._process.cancel()
-        # A start that was still waiting has been overruled, and gets the answer of a stop.
-        for reply in self._starters:
-            self._answer_later(reply, partial(self._confirm_stop, self._process))
-        self._starters = []
-
-    def _serve_starters(self) -> None:
-        process = self._process
-        if not self._starters or (process and process.cancelled and not process.ended):
-            return
-        if process is None or process.ended:
-            process = self._launch(requested=True)
-        for reply in self._starters:
-            self._answer_later(reply, partial(self._confirm_start, process))
-        self._starters = []
-
-    async def _confirm_start(self, process: Child) -> ToolStatus:
-        await self._save_order()
-        while process.statistics().state in (ChildState.STARTING, ChildState.STOPPING):
-            await self._watchers.park()
-        status = self.status()
-        if status.state in (ChildState.BACKOFF, ChildState.FAILED):
-            problem = f"{self.name}: {status.reason}\n{status.last_output}"
-            raise ToolStartFailed(problem.rstrip())
-        return status
 
     async def _confirm_stop(self, process: Child | None) -> ToolStatus:
         await self._save_order()
@@ -200,15 +209,17 @@ class Tool(Actor[_Message]):
             await process.wait_ended()
         return self._stopped(_ON_REQUEST)
 
-    async def _confirm_delete(self, erase: Callable[[], Awaitable[None]]) -> None:
+    async def _erase(
+        self, erase: Callable[[], Awaitable[None]], *, task_status: trio.TaskStatus[None]
+    ) -> None:
+        task_status.started()
         try:
             await self._confirm_stop(self._process)
             await erase()
-        finally:
-            self._deleters -= 1
-        if not self._erased:
-            self._erased = True
-            self._publish(Change.REMOVED, Cause.DELETED)
+        except Exception as failure:
+            self._notify(_Erased(failure))
+        else:
+            self._notify(_Erased(None))
 
     async def _save_order(self) -> None:
         try:
@@ -216,16 +227,16 @@ class Tool(Actor[_Message]):
         except StorageError as error:  # A full disk must not keep a tool from stopping.
             logger.error("%s: the next daemon will not know of this order: %s", self.name, error)
 
-    def _launch(self, *, requested: bool) -> Child:
-        self._earlier_restarts = self._restarts
+    def _launch(self, request: Cause | None) -> None:
+        self._due, self._earlier_restarts = None, self._restarts
         settings = self.kit.settings
         policy = RestartPolicy(Restart(settings.restart), settings.max_restarts)
-        work = partial(self._run_process, requested)
+        work = partial(self._run_process, request is not None)
         process = self._process = self._children.start_soon(self.name, work, policy)
-        process.observe(partial(self._on_move, process))
-        self._on_move(process, ChildState.STARTING)
+        on_move = partial(self._on_move, process, request or Cause.STARTED)
+        process.observe(on_move)
+        on_move(ChildState.STARTING)
         self._children.start_soon(f"{self.name} watch", partial(self._watch, process))
-        return process
 
     async def _run_process(self, requested: bool, *, task_status: trio.TaskStatus[None]) -> None:
         process = self._process
@@ -239,25 +250,20 @@ class Tool(Actor[_Message]):
                 raise ChildGaveUp(str(failure)) from None
             raise
 
-    def _on_move(self, process: Child, state: ChildState) -> None:
+    def _on_move(self, process: Child, cause: Cause, state: ChildState) -> None:
         self._watchers.unpark_all()
-        match change := change_on_entering(state, asked=process.cancelled):
-            case Change.STARTING | Change.READY:
-                self._publish(change, self._start_cause)
-            case Change.DRAINING if not self._deleters:
-                self._publish(change, Cause.STOP_REQUESTED)
-            case Change.UNAVAILABLE:
-                self._publish(change, Cause.HEALTHCHECK_FAILED)
-        if state is not ChildState.STARTING:
-            self._start_cause = Cause.STARTED
+        cause = Cause.STARTED if process.statistics().restarts else cause
+        if event := on_entering(state, cause, self._last_change, asked=process.cancelled):
+            self._publish(*event)
 
     def _publish(self, change: Change, cause: Cause) -> None:
+        self._last_change = change
         self._events.append(ToolEvent(change, cause, self.protocol, self.entry.record, time.time()))
 
     async def _watch(self, process: Child, *, task_status: trio.TaskStatus[None]) -> None:
         task_status.started()
         await process.wait_ended()
-        self._notify(_Settled())
+        self._notify(_Recheck())
         if not process.cancelled:
             # It ended by itself, so it is not one that the next daemon should bring back.
             await trio.sleep(_FORGET_ORDER_AFTER)

@@ -34,8 +34,8 @@ class Platform:
 
     def check(self, manifest: Manifest) -> None:
         """A manifest from before `abi` existed passes for any."""
-        wanted = Platform(manifest.os, manifest.cpu_arch, manifest.abi or self.abi)
-        if str(wanted).lower() != str(self):
+        wanted = "/".join(filter(None, (manifest.os, manifest.cpu_arch, manifest.abi)))
+        if wanted.lower() not in (str(self), f"{self.os}/{self.arch}"):
             raise PlatformMismatch(f"the artifact is for {wanted}, and this machine is {self}")
 
     def __str__(self) -> str:

@@ -33,7 +33,8 @@ async def export(catalog: Catalog, server: Server, folder: Path) -> Path:
         with explaining_errors(f"write {destination}"):
             if not artifact.exists():
                 raise ArtifactLost(server.source)
-            folder.mkdir(parents=True, exist_ok=True)
+            with suppress(FileExistsError):  # If it is no folder, the next error says so.
+                folder.mkdir(parents=True)
             copy_file(artifact, draft)
             if digest_of(draft) != server.digest:
                 raise ArtifactLost(server.source)

@@ -78,7 +78,7 @@ class Packer:
 
     def _entries(self, path: Path, name: str, layout: Layout) -> Iterator[_Entry]:
         real = Path(os.path.realpath(path)) if path.is_symlink() else path
-        if name == manifests.FILE_NAME or self._is_roosts(real) or not real.exists():
+        if name == manifests.FILE_NAME or self._is_roosts(real) or not path.exists():
             return
         if real != path:
             if target := self._packed_target(name, path, real):

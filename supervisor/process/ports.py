@@ -6,22 +6,25 @@ import psutil
 import trio
 from attrs import frozen
 
+from .sweep import waiting_out_descriptor_shortage
 from .tree import ProcessTree
 
 
 @frozen
 class PortUse:
     listening: bool
-    serving: bool
-    """It has accepted a connection whose client is still there, and is not suspended."""
+    clients: set[int]
+    """The ports of the connections that it has accepted and holds, unless it is suspended."""
 
 
 async def port_use(tree: ProcessTree, host: str, port: int) -> PortUse:
-    return await trio.to_thread.run_sync(_inspect, await tree.pids(), host, port)
+    while True:
+        async with waiting_out_descriptor_shortage():
+            return await trio.to_thread.run_sync(_inspect, await tree.pids(), host, port)
 
 
 def _inspect(pids: Collection[int], host: str, port: int) -> PortUse:
-    listening = serving = False
+    listening, clients = False, set()
     for pid in pids:
         try:
             process = psutil.Process(pid)
@@ -35,5 +38,6 @@ def _inspect(pids: Collection[int], host: str, port: int) -> PortUse:
         for each in sockets:
             if each.status == psutil.CONN_LISTEN:
                 listening |= each.laddr[:1] in [(host,), (f"::ffff:{host}",), ("0.0.0.0",), ("::",)]
-            serving |= each.status == psutil.CONN_ESTABLISHED and not suspended
-    return PortUse(listening, serving)
+            elif each.raddr and not suspended:
+                clients.add(each.raddr.port)
+    return PortUse(listening, clients)

@@ -3,8 +3,8 @@
 import errno
 import os
 import signal
-from collections.abc import Callable, Collection, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import AsyncIterator, Callable, Collection, Iterator
+from contextlib import asynccontextmanager, closing, contextmanager
 
 import psutil
 import trio
@@ -16,6 +16,17 @@ ORPHAN_GRACE = 1.0
 """Short, because a new daemon waits for it and an orphan's output has nowhere to go."""
 
 _DESCRIPTOR_RETRY = 0.05
+
+
+@asynccontextmanager
+async def waiting_out_descriptor_shortage() -> AsyncIterator[None]:
+    """For the body of a loop. Our own shortage is no reason to leave or to blame a process."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.EMFILE, errno.ENFILE):
+            raise
+        await trio.sleep(_DESCRIPTOR_RETRY)
 
 
 class Members:
@@ -38,18 +49,13 @@ class Members:
     async def wait_gone(self, *signals: int) -> None:
         """Return once none is left, sending `signals` to each one found."""
         while True:
-            try:
+            async with waiting_out_descriptor_shortage():
                 if not (pids := await self.find()):
                     return
                 for pid in [pid for pid in pids if self._send(pid, signals)]:
                     with self._verified(pid) as handle:
                         if handle:
                             await handle.wait()
-            except OSError as error:
-                if error.errno not in (errno.EMFILE, errno.ENFILE):
-                    raise
-                # Running out of descriptors is no reason to leave a process behind.
-                await trio.sleep(_DESCRIPTOR_RETRY)
             await trio.lowlevel.checkpoint()
 
     async def find(self) -> list[int]:

@@ -23,6 +23,8 @@ def test_the_example_is_built_run_called_moved_and_removed(daemon):
     built = cli("build", "notes")
     assert built.stderr.startswith("$ rm -rf build && mkdir build\n")
     server = ok(built).strip()
+    failed = cli("tool", "run", "notes", "--alias", "n", "--", "--bogus")
+    assert (failed.returncode, failed.stderr.count("unrecognized arguments: --bogus")) == (1, 1)
     tool = ok(cli("tool", "run", "notes:latest", "--alias", "n", "--", "--database", "a b")).strip()
     assert (daemon.home / "tools" / tool / "build/a b").exists()
     assert re.search(rf"{tool} +n +running +notes:latest +127.0.0.1:\d+", ok(cli("tool", "list")))
@@ -38,7 +40,7 @@ def test_the_example_is_built_run_called_moved_and_removed(daemon):
     assert f"first delete {tool}" in cli("server", "delete", "notes").stderr
     ok(cli("tool", "delete", "n"))
     imported = ok(cli("server", "import", exported)).strip()
-    assert f"choose from {server}, {imported}" in cli("server", "delete", "notes").stderr
+    assert f"{server} (local/notes:latest), {imported}" in cli("server", "delete", "notes").stderr
     ok(cli("server", "delete", server))
     assert [each["id"] for each in json.loads(ok(cli("server", "list", "--json")))] == [imported]
 
@@ -79,7 +81,10 @@ def test_a_pull_draws_a_bar_on_a_terminal_and_ctrl_c_cancels_it(roost, hub):
 
 
 def test_keys_are_made_listed_and_revoked(roost):
+    (pending := roost.home.parent / ".opentool/opentool-daemon.sudo").parent.mkdir()
+    pending.write_text("somebody else's")
     key = ok(roost.cli("key", "create", "console")).strip()
+    assert [file.read_text() for file in pending.parent.iterdir()] == ["somebody else's"]
     listed = ok(roost.cli("key", "list"))
     assert (key[:8] in listed, key in listed) == (True, False)
     keyed = {"x-opentool-api-key": key}
@@ -92,6 +97,7 @@ def test_keys_are_made_listed_and_revoked(roost):
     ("command", "status", "cause"),
     [
         (["pull", "notes"], 2, "NAMESPACE/NAME:VERSION"),
+        (["build", "--name", os.fsdecode(b"\xff")], 1, "is not UTF-8"),
         (["build"], 1, "there is no Opentoolfile in"),
         (["tool", "stop", "x"], 1, "there is no tool 'x'; see `roost tool list`"),
         (["tool", "call", "x", "f", "[]"], 2, "must be an object"),

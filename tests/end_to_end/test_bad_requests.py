@@ -12,7 +12,7 @@ from tests.support.daemon import with_model
 @pytest.mark.parametrize(
     ("body", "status", "code", "cause"),
     [
-        (b"", 400, None, "not valid JSON"),
+        (b"", 400, None, "prompt: is missing"),
         (b'{"prompt": "a"', 400, None, "not valid JSON"),
         (b'{"prompt": "a"} {}', 400, None, "not valid JSON: Extra data"),
         (b'{"prompt": "\xff"}', 400, None, "not valid Unicode"),

@@ -45,6 +45,7 @@ _STATUS_AND_CODE: dict[type, tuple[int, str]] = {
     actors.ToolUnavailable: (503, "TOOL_UNAVAILABLE"),
     actors.Overloaded: (503, "BUSY"),
     NotRunning: (503, "DAEMON_UNAVAILABLE"),
+    actors.StillStarting: (504, "TOOL_START_TIMEOUT"),
     actors.CallTimedOut: (504, "TOOL_CALL_TIMEOUT"),
     state.DiskFull: (507, "INSUFFICIENT_STORAGE"),
 }
@@ -63,6 +64,10 @@ class Failure:
     def json(self) -> Json:
         flat: Json = {"code": self.code, "message": self.message, "retryable": self.retryable}
         return flat | (self.extra or {})
+
+    def brief(self) -> Json:
+        """For the streams in which `error` is the message."""
+        return {"error": self.message, "code": self.code}
 
 
 def describe(error: Exception) -> Failure:

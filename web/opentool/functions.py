@@ -47,7 +47,7 @@ def function_routes(gate: Gate, pool: ToolPool) -> Blueprint:
             await calls.stream_call(tool, request, lambda result: reply("data", result))
             await reply("done", {"done": request.name})
 
-        return stream(produce, lambda failure: {"error": failure.message, "code": failure.code})
+        return stream(produce, lambda failure: event("error", failure.brief()))
 
     @routes.get("/load")
     @allow(gate.own_user)

@@ -17,7 +17,7 @@ from ..sse import Send
 from .failures import Failure
 from .gate import Gate
 from .inputs import PathText, to_path
-from .streams import event, stream
+from .streams import event, held_back, stream
 from .views import Views
 
 _SKIPPED = BuildOutput(output="\n[some output was skipped, because it was read too slowly]\n")
@@ -59,7 +59,8 @@ def job_routes(gate: Gate, views: Views, builder: Builder, puller: Puller) -> Bl
             message = f"Built {name}:{tag} as {server.id}"
             await send(event("done", {"message": message, "server": unstructure(server)}))
 
-        return stream(produce, _build_error)
+        # With no output to show live, any failure can be the HTTP error that every client reads.
+        return stream(produce, _build_error) if plan.steps else await held_back(produce)
 
     @routes.post("/pull")
     @allow(gate.own_user)
@@ -80,15 +81,17 @@ def job_routes(gate: Gate, views: Views, builder: Builder, puller: Puller) -> Bl
     return routes
 
 
-def _build_error(failure: Failure) -> models.Json:
-    # OpenTool's 0.5.0 client ignores a build's error event, and would report success.
+def _build_error(failure: Failure) -> str:
+    # OpenTool's 0.5.0 client ignores the error event, but shows output and sees a break.
     break_off_response()
-    return {"status": failure.status, **failure.json()}
+    shown = {"script": "", "output": f"error: {failure.message}\n", "repeatsError": True}
+    return event("data", shown) + event("error", {"status": failure.status, **failure.json()})
 
 
-def _pull_error(failure: Failure) -> models.Json:
-    is_bug = failure.status == 500
-    return (evolve(failure, code="PULL_FAILED", retryable=True) if is_bug else failure).json()
+def _pull_error(failure: Failure) -> str:
+    if failure.status == 500:
+        failure = evolve(failure, code="PULL_FAILED", retryable=True)
+    return event("error", failure.json())
 
 
 def _progress(stage: PullStage) -> models.PullProgress:

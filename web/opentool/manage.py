@@ -45,7 +45,7 @@ def manage_routes(gate: Gate) -> Blueprint:
     @routes.post("/apiKey")
     @allow(gate.sudo)
     async def create_key() -> Any:
-        name = (await read_json(_NewKey, optional=True)).name.strip()
+        name = (await read_json(_NewKey)).name.strip()
         return _json(await gate.api_keys.create(name or "api-key"))
 
     @routes.get("/apiKeys")

@@ -7,7 +7,7 @@ import trio
 from attrs import Factory, frozen
 from quart import Blueprint, Response, request
 
-from ...actors.errors import ToolStartFailed
+from ...actors.errors import StillStarting, ToolStartFailed
 from ...actors.tool import Cause, Tool, parse_arguments, parse_host_type
 from ...client.models import Json
 from ...state.artifacts.manifest import Label
@@ -48,24 +48,28 @@ def start_routes(gate: Gate, views: Views) -> Blueprint:
     @routes.post("/create")
     @allow(gate.own_user)
     async def create() -> Response:
-        query, body = read_query(_CreateQuery), await read_json(_CreateBody, optional=True)
+        query, body = read_query(_CreateQuery), await read_json(_CreateBody)
         host, arguments = parse_host_type(query.host_type), parse_arguments(body.args)
         pool.check_can_create(query.server_id, host)
         patience = _patience()
 
+        known: Json = {"command": "runServer"}
+
         async def produce(send: Send) -> None:
             tool = await pool.create(query.server_id, host, arguments, query.alias)
+            known["toolId"] = tool.id
             # Comments, because the client takes the first data event for success.
             await _start(tool, Cause.CREATED, patience, _Lines(tool, send, ": {}\n\n".format))
             payload = ready("runServer", tool)
             await send(event("data", payload) + event("done", payload))
 
-        return stream(produce, lambda failure: {"command": "runServer", "error": failure.message})
+        return stream(produce, lambda failure: event("error", known | failure.brief()))
 
     @routes.post("/<id>/start")
     @allow(gate.own_user)
     async def start(id: str) -> Response:
         tool, patience = pool.get(id), _patience()
+        known = {"command": "startTool", "toolId": id}
 
         def frame(line: str) -> str:
             command = tool.latest_run.command if tool.latest_run else ""
@@ -75,7 +79,7 @@ def start_routes(gate: Gate, views: Views) -> Blueprint:
             await _start(tool, Cause.STARTED, patience, _Lines(tool, send, frame))
             await send(event("done", ready("startTool", tool)))
 
-        return stream(produce, lambda failure: {"command": "startTool", "error": failure.message})
+        return stream(produce, lambda failure: event("error", known | failure.brief()))
 
     return routes
 
@@ -102,7 +106,9 @@ class _Lines:
 
     async def flush(self, *, final: bool) -> None:
         page = self._log.read(self._cursor)
-        *lines, rest = (self._unfinished + page.output).replace("\r", "\n").split("\n")
+        # Every line end that any client knows of, or output could pass for a frame.
+        *lines, rest = f"{self._unfinished}{page.output}.".splitlines()
+        rest = rest[:-1]
         if final or len(rest) > _LONGEST_LINE:
             lines, rest = [*lines, rest], ""
         await self._send("".join(self._frame(line) for line in lines if line))
@@ -110,16 +116,19 @@ class _Lines:
 
 
 async def _start(tool: Tool, cause: Cause, patience: float, lines: _Lines) -> None:
-    problem = None
     try:
         async with open_helpers() as helpers:
             helpers.start_soon(lines.follow)
             with trio.move_on_after(patience) as waiting:
-                if (status := await tool.start(cause)).state is not ChildState.RUNNING:
-                    problem = f"{tool.name} is not running: {status.reason or status.state}"
-        if waiting.cancelled_caught and tool.status().state is not ChildState.RUNNING:
-            problem = f"{tool.name} was not ready after {patience:g} s, and is still starting"
+                status = await tool.start(cause)
+            if waiting.cancelled_caught:
+                status = tool.status()
     finally:
         await lines.flush(final=True)
-    if problem:
-        raise ToolStartFailed(problem)
+    if status.state is ChildState.RUNNING:
+        return
+    if waiting.cancelled_caught:
+        raise StillStarting(
+            f"{tool.name} was not ready after {patience:g} s, and is still starting"
+        )
+    raise ToolStartFailed(f"{tool.name} is not running: {status.reason or status.state}")

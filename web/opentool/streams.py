@@ -17,13 +17,24 @@ def event(name: str, payload: object) -> str:
     return f"event:{name}\ndata:{json.dumps(unstructure(payload), separators=(',', ':'))}\n\n"
 
 
-def stream(produce: Producer, error_payload: Callable[[Failure], object]) -> Response:
-    """If `produce` raises, the stream ends with an `error` event."""
+def stream(produce: Producer, ending: Callable[[Failure], str]) -> Response:
+    """If `produce` raises, the stream's last frames are those that `ending` gives."""
 
     async def produce_or_report(send: sse.Send) -> None:
         try:
             await produce(send)
         except Exception as error:
-            await send(event("error", error_payload(describe(error))))
+            await send(ending(describe(error)))
 
     return sse.stream(sse.Produced(produce_or_report, heartbeat=": ping\n\n"), {})
+
+
+async def held_back(produce: Producer) -> Response:
+    """The whole stream at once, or else what `produce` raises."""
+    frames: list[str] = []
+
+    async def keep(frame: str) -> None:
+        frames.append(frame)
+
+    await produce(keep)
+    return sse.stream("".join(frames), {})

@@ -11,7 +11,6 @@ from ...state.strict import unstructure
 from ..access import allow
 from ..app import read_query
 from ..sse import Send
-from .failures import Failure
 from .gate import Gate
 from .inputs import AliasQuery
 from .streams import event, stream
@@ -69,7 +68,7 @@ def tool_routes(gate: Gate, views: Views) -> Blueprint:
                 if batch.last:
                     return
 
-        return stream(produce, Failure.json)
+        return stream(produce, lambda failure: event("error", failure.json()))
 
     @routes.post("/<id>/stop")
     @allow(gate.own_user)

@@ -42,13 +42,13 @@ class Ports:
 
 
 def is_free(host: str, port: int) -> bool:
-    with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
-        # As servers do, or the connections of the tool's last run would count as a holder.
-        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        try:
+    try:
+        with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+            # As servers do, or the connections of the tool's last run would count as a holder.
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
             probe.bind((host, port))
-        except OSError:
-            return False
+    except OSError:
+        return False
     return True
 
 
@@ -59,7 +59,7 @@ def parse_host_type(text: str) -> str:
             return str(ipaddress.ip_address(host))
     except ValueError:
         pass
-    raise InvalidTool("hostType must be local, remote or an IP address")
+    raise InvalidTool("the host type must be local, remote or an IP address")
 
 
 def dialled(host: str) -> str:

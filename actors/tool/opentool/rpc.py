@@ -1,138 +1,121 @@
-"""The requests of OpenTool's tool protocol, for each of the ways in which its SDKs answer."""
+"""The requests of OpenTool's tool protocol."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import math
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import httpx2
-from attrs import frozen
+import trio
 
-from ....state.errors import Malformed
-from ....state.strict import parse_json
-from ...errors import CallFailed, ConnectionLost, StreamClosed
+from ...errors import CallFailed, ConnectionLost
 from ...outbound import Enough, consume, describe_failure, is_event_stream, read_start
 from ...redaction import Redactor
 from ..dialect import Call, Json, Receiver
 from ..entry import Entry
 from .address import dialled
+from .replies import QUOTED, Replies, frames
 
 MAX_REPLY = 32 * 1024 * 1024
-_QUOTED = 2000
 
 
-@frozen
 class Rpc:
-    http: httpx2.AsyncClient
-    entry: Entry
-    redact: Redactor
+    def __init__(self, http: httpx2.AsyncClient, entry: Entry, redact: Redactor) -> None:
+        self.last_heard = -math.inf
+        """When the tool last sent a reply or an event."""
+        self._http = http
+        self._entry = entry
+        self._replies = Replies(redact)
 
-    async def ping(self, method: str, route: str) -> None:
-        """For the routes whose status is their whole answer."""
-        response, body = await self._exchange(method, route, limit=_QUOTED)
-        if not response.is_success:
-            raise self._unexpected(response, body)
+    async def ping(
+        self, method: str, route: str, on_connect: Callable[[int], None] = lambda port: None
+    ) -> None:
+        """For the routes whose status is their whole answer. `on_connect` gets our own port."""
+
+        async def trace(event: str, details: dict[str, Any]) -> None:
+            if event == "connection.connect_tcp.complete":
+                on_connect(details["return_value"].get_extra_info("client_addr")[1])
+
+        async with self._request(method, route, extensions={"trace": trace}) as response:
+            await read_start(response, QUOTED)
 
     async def load(self) -> Json:
-        spec = self._decode(*await self._exchange("GET", "load"))
+        async with self._request("GET", "load") as response:
+            spec = await self._read(response)
         if "functions" not in spec:  # Dart's SDK says this with status 200.
-            raise CallFailed(f"the tool has no spec: {self._quote(spec.get('message', spec))}")
+            raise CallFailed(f"the tool has no spec: {self._replies.failure(spec)}")
         return spec
 
     async def call(self, call: Call) -> Json:
-        return self._result(self._decode(*await self._exchange("POST", "call", _envelope(call))))
+        async with self._request("POST", "call", json=_envelope(call)) as response:
+            return self._replies.result(await self._read(response))
 
-    async def stream_call(self, call: Call, receiver: Receiver) -> None:
-        """A stream may end by closing, with no `done`. So does that of a tool that has died."""
-        has_spoken = False
+    async def stream_call(self, call: Call, receiver: Receiver) -> bool:
+        """Whether the tool said that it had finished, and did not merely close the connection."""
+        replies = self._replies
 
         async def take(event: httpx2.ServerSentEvent) -> None:
-            nonlocal has_spoken
-            has_spoken = True
-            match event.event.lower():
-                case "data" | "message" if event.data:
-                    await receiver(self._result(self._parse(event.data)))
-                case "error":
-                    reply = self._parse(event.data)
-                    raise self._failure(reply.get("error") or reply)
-                case "done":
+            self.last_heard = trio.current_time()
+            for name, data in frames(event.event, event.data):
+                if name == "done":
                     raise Enough
+                if name == "error":
+                    raise replies.failure(replies.parse(data))
+                if name == "data" or (name == "message" and data):
+                    await receiver(replies.result(replies.parse(data)))
 
-        with _translating_errors(), suppress(Enough):
-            async with self.http.sse(
-                self._url("streamCall"),
-                method="POST",
-                json=_envelope(call),
-                headers=self._headers,
-                max_event_size=MAX_REPLY,
-            ) as events:
-                if not is_event_stream(response := events.response):
-                    reply = self._decode(response, await read_start(response, MAX_REPLY))
-                    return await receiver(self._result(reply))
-                await consume(events, take)
-            raise StreamClosed() if has_spoken else ConnectionLost("it sent no event")
+        with suppress(Enough):
+            async with self._request("POST", "streamCall", json=_envelope(call)) as response:
+                if not is_event_stream(response):
+                    await receiver(replies.result(await self._read(response)))
+                    return True
+                response.stream = _Terminated(response.stream)
+                await consume(httpx2.EventSource(response, MAX_REPLY), take)
+            return False
+        return True
 
-    async def _exchange(
-        self, method: str, route: str, body: Json | None = None, limit: int = MAX_REPLY
-    ) -> tuple[httpx2.Response, bytes]:
-        with _translating_errors():
-            url = self._url(route)
-            async with self.http.stream(method, url, json=body, headers=self._headers) as response:
-                return response, await read_start(response, limit)
-
-    def _url(self, route: str) -> httpx2.URL:
-        record = self.entry.record
-        path = f"/opentool/{route}"
-        return httpx2.URL(scheme="http", host=dialled(record.host), port=record.port, path=path)
-
-    @property
-    def _headers(self) -> dict[str, str]:
-        return {"Authorization": f"Bearer {self.entry.record.api_key}"}
-
-    def _decode(self, response: httpx2.Response, body: bytes) -> Json:
-        if not response.is_success:
-            raise self._unexpected(response, body)
-        if len(body) > MAX_REPLY:
-            raise CallFailed(f"the tool's reply is over the limit of {MAX_REPLY:,} bytes")
-        return self._parse(body)
-
-    def _parse(self, text: str | bytes) -> Json:
+    @asynccontextmanager
+    async def _request(
+        self, method: str, route: str, **options: Any
+    ) -> AsyncIterator[httpx2.Response]:
+        record, path = self._entry.record, f"/opentool/{route}"
+        url = httpx2.URL(scheme="http", host=dialled(record.host), port=record.port, path=path)
+        headers = {"Authorization": f"Bearer {record.api_key}", "Accept-Encoding": "identity"}
         try:
-            reply = parse_json(text)
-        except Malformed as error:
-            raise CallFailed(f"the tool's reply is {error}") from None
-        if not isinstance(reply, dict):
-            raise CallFailed(f"the tool's reply is not a JSON object: {self._quote(reply)}")
-        return reply
+            async with self._http.stream(method, url, headers=headers, **options) as response:
+                self.last_heard = trio.current_time()
+                if not response.is_success:
+                    text = self._replies.quote(await read_start(response, QUOTED))
+                    raise CallFailed(
+                        f"the tool answered with status {response.status_code}: {text}"
+                    )
+                yield response
+        except (httpx2.SSEError, httpx2.DecodingError) as error:
+            raise CallFailed(f"the tool's reply cannot be read: {error}") from None
+        except httpx2.RequestError as error:
+            delivered = not isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
+            raise ConnectionLost(describe_failure(error), delivered=delivered) from None
 
-    def _result(self, reply: Json) -> Json:
-        """A failure comes with an empty result too. Go's results need not be objects."""
-        if error := reply.get("error"):
-            raise self._failure(error)
-        result = reply.get("result")
-        return result if isinstance(result, dict) else {} if result is None else {"result": result}
+    async def _read(self, response: httpx2.Response) -> Json:
+        if len(body := await read_start(response, MAX_REPLY)) > MAX_REPLY:
+            raise CallFailed(f"the tool's reply is over the limit of {MAX_REPLY:,} bytes")
+        return self._replies.parse(body)
 
-    def _failure(self, error: Any) -> CallFailed:
-        details = error if isinstance(error, dict) else {}
-        return CallFailed(self._quote(details.get("message") or error), details.get("code"))
 
-    def _unexpected(self, response: httpx2.Response, body: bytes) -> CallFailed:
-        text = self._quote(body.decode(errors="replace"))
-        return CallFailed(f"the tool answered with status {response.status_code}: {text}")
+class _Terminated(httpx2.AsyncByteStream):
+    """Ends the last frame. A reader of events would drop a cut one, and say nothing."""
 
-    def _quote(self, value: object) -> str:
-        return self.redact(str(value))[:_QUOTED].strip()
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        async for chunk in self._stream:
+            yield chunk
+        yield b"\n\n"
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
 
 
 def _envelope(call: Call) -> Json:
     return {"jsonrpc": "2.0", "method": call.name, "params": call.arguments, "id": call.id}
-
-
-@contextmanager
-def _translating_errors() -> Iterator[None]:
-    try:
-        yield
-    except (httpx2.SSEError, httpx2.DecodingError) as error:
-        raise CallFailed(f"the tool's reply cannot be read: {error}") from None
-    except httpx2.RequestError as error:
-        delivered = not isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
-        raise ConnectionLost(describe_failure(error), delivered=delivered) from None

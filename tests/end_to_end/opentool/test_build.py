@@ -65,6 +65,9 @@ def test_building_again_gives_the_same_server_unless_the_content_changed(api, pr
     assert (first["id"], first["version"]) == (second["id"], "latest")
     name, error = api.frames("/servers/build", **project("RUN echo 2 > build/data"))[-1]
     assert (name, error["status"], error["code"]) == ("error", 409, "ARTIFACT_SOURCE_CONFLICT")
+    with_no_step = api.http.post("/servers/build", params=project(""))
+    assert refusal(with_no_step)[:2] == (409, "ARTIFACT_SOURCE_CONFLICT")
+    assert api.frames("/servers/build", **project(""), tag="2")[-1][0] == "done"
 
 
 def test_a_mistake_in_the_file_is_an_http_error_and_nothing_runs(api, project, tmp_path):
@@ -85,11 +88,16 @@ def test_a_mistake_in_the_file_is_an_http_error_and_nothing_runs(api, project, t
         ),
         (
             "",
-            "WORKDIR dist\nENTRYPOINT a",
+            "RUN :\nWORKDIR dist\nENTRYPOINT a",
             "OPENTOOLFILE_INVALID",
-            "line 1: there is no folder dist",
+            "line 2: there is no folder dist",
         ),
-        ("", "WORKDIR build\nENTRYPOINT ./a", "OPENTOOLFILE_INVALID", "line 2: the entrypoint ./a"),
+        (
+            "",
+            "RUN :\nWORKDIR build\nENTRYPOINT ./a",
+            "OPENTOOLFILE_INVALID",
+            "line 3: the entrypoint ./a",
+        ),
     ],
 )
 def test_a_later_failure_reaches_even_a_client_that_ignores_error_events(
@@ -99,7 +107,7 @@ def test_a_later_failure_reaches_even_a_client_that_ignores_error_events(
     with api.stream("/servers/build", **project(text, end)) as events:
         *frames, (name, error) = events
     assert (name, error["code"], cause in error["message"]) == ("error", code, True)
-    assert (events.broken_off, output_of(frames)) == (True, "")
+    assert (events.broken_off, output_of(frames)) == (True, f"error: {error['message']}\n")
     assert (api.get("/servers/list"), list((roost.home / "staging").iterdir())) == (before, [])
 
 

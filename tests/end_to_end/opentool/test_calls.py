@@ -111,6 +111,40 @@ def test_a_stream_is_passed_on_live(api, tmp_path):
         assert list(events) == [("done", {"id": "c1", "result": {"done": "count"}})]
 
 
+DATA = 'event:data\ndata:{"result": {"n": 1}}\n\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "last"),
+    [
+        (DATA, "done"),
+        (DATA.replace(":{", ": {", 1).replace("\n", "\r\n"), "done"),
+        (f"{DATA}event:done\ndata:{{}}\n\n".replace("\n", "\\n"), "done"),
+        (DATA + DATA[:20], "the tool's reply is not valid JSON"),
+        (DATA + 'event:data\ndata:{"a": 1}\n\n', 'the tool gave no result, but {"a": 1}'),
+        (DATA + 'event:error\ndata:{"code": 500, "message": "flat"}\n\n', "flat"),
+        (DATA + "event:error\ndata:plain words\n\n", "plain words"),
+    ],
+)
+def test_a_stream_is_read_as_each_sdk_writes_it(api, text, last):
+    with api.stream_call("t", "raw", text=text) as events:
+        _, result, (name, payload) = events
+    assert (result, last in payload.get("error", name)) == (data(1), True)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [('{"code": 500, "message": "flat"}', "flat"), ("{}", "no result"), ("<html>", "<html>")],
+)
+def test_a_reply_with_no_result_is_no_success(api, text, cause):
+    status, _, message = refusal(api.try_call("t", "raw", text=text))
+    assert (status, cause in message) == (502, True)
+
+
+def test_a_string_that_was_cut_through_an_emoji_still_arrives(api):
+    assert api.call("t", "raw", text='{"result": {"t": "a\\ud83d"}}') == {"t": "a\ud83d"}
+
+
 def test_a_long_stream_loses_nothing(api):
     with api.stream_call("t", "count", to=3000) as events:
         assert list(events)[1:-1] == [data(n) for n in range(1, 3001)]

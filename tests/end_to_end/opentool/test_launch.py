@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from roost.actors.tool import parse_host_type
+from roost.actors.tool.opentool import Ports
 from tests.support.archives import LAUNCHER, UNRULY
 from tests.support.model import KEY
 from tests.support.opentool import refusal, succeeded, unruly
@@ -93,7 +94,7 @@ def test_args_are_split_like_a_shells_but_stay_text_and_are_kept(roost, api, tmp
         ("", {"args": ["'open"]}, "never closed"),
         ("", {"args": ["-v --opentoolServerPort=1"]}, "which the daemon sets"),
         ("", {"args": ["--opentool''Server\\Host 0.0.0.0"]}, "which the daemon sets"),
-        ("&hostType=$(id)", {}, "hostType must be"),
+        ("&hostType=$(id)", {}, "the host type must be"),
         ("&hostType=192.0.2.1", {}, "cannot listen on 192.0.2.1"),
     ],
 )
@@ -225,8 +226,7 @@ def test_twenty_tools_start_at_once_while_a_stranger_holds_one_of_their_ports(da
 
 
 def test_a_fixed_port_is_never_changed_and_a_tool_that_is_never_ready_is_ended(daemon, census):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        port = taken.getsockname()[1]
+    with socket.create_server(("127.0.0.1", port := Ports([]).assign("127.0.0.1"))):
         never = unruly("--wait-for", "/never", ready_timeout=0.3, restart="never")
         daemon.start({"tools": {"fixed": unruly(port=port, restart="never"), "never": never}})
         assert (

@@ -2,14 +2,16 @@
 
 import os
 import re
+import resource
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from itertools import islice
 from pathlib import Path
 
-import psutil
 import pytest
 
+from tests.support.daemon import Daemon
 from tests.support.opentool import refusal, unruly
 from tests.support.programs import is_alive
 from tests.support.waiting import until
@@ -86,6 +88,39 @@ def test_a_stop_waits_for_calls_in_flight_and_takes_no_more(daemon, tmp_path):
     assert "asked to stop" in daemon.log_of("t")
 
 
+def test_a_stream_that_ends_by_closing_during_a_drain_is_whole(daemon, tmp_path):
+    api = start_with(daemon, drain_timeout=300)
+    call = api.stream_call("t", "raw", text='data:{"result": {}}\n\n', path=str(tmp_path / "go"))
+    with ThreadPoolExecutor() as pool, call as events:
+        events.until(lambda name, _: name == "data")
+        pool.submit(api.stop, "t")
+        api.wait_status("t", "stopping")
+        (tmp_path / "go").touch()
+        assert [name for name, _ in events] == ["done"]
+
+
+def test_a_call_during_the_daemons_stop_may_be_tried_again(daemon, census):
+    api = start_with(daemon, "--ignore-stop", "--pids", census.path, stop_grace=300)
+    daemon.process.terminate()
+    api.wait_status("t", "stopping")
+    error = api.try_call("t", "echo").json()["error"]
+    for pid in census.pids():
+        os.kill(pid, signal.SIGKILL)
+    assert (error["code"], error["retryable"]) == ("DAEMON_UNAVAILABLE", True)
+
+
+def test_starts_that_are_abandoned_cost_nothing_and_one_that_is_overtaken_follows(daemon, tmp_path):
+    api = daemon.start({"tools": {"t": unruly("--wait-for", tmp_path / "go")}}).opentool
+    for _ in range(70):
+        assert api.frames("/tools/t/start", timeout=0)[-1][1]["code"] == "TOOL_START_TIMEOUT"
+    first = until(lambda: daemon.tool("t")["pid"])
+    with ThreadPoolExecutor() as pool, api.stream("/tools/t/start") as events:
+        restart = pool.submit(daemon.order, "t", "restart")
+        until(lambda: daemon.tool("t")["pid"] not in (first, None))
+        (tmp_path / "go").touch()
+        assert (list(events)[-1][0], restart.result()["state"]) == ("done", "running")
+
+
 def test_a_call_cannot_hold_up_a_stop_for_ever(daemon):
     api = start_with(daemon, drain_timeout=0.1)
     with api.stream_call("t", "count", to=1, then="wait", path="/never") as events:
@@ -94,15 +129,15 @@ def test_a_call_cannot_hold_up_a_stop_for_ever(daemon):
         assert [each["error"] for _, each in events] == ["tool t was stopped during the call"]
 
 
-@pytest.mark.parametrize("how", ["suspended", "suspended in a call", "deaf"])
+@pytest.mark.parametrize("how", ["suspended", "suspended in a call", "go_deaf", "go_wrong"])
 def test_a_tool_that_hangs_is_replaced_at_the_same_address(daemon, how):
     api = start_with(daemon, **QUICK_PROBES)
     before, pid = api.tools(), daemon.tool("t")["pid"]
     with api.subscribe(snapshot=0) as events, ThreadPoolExecutor() as pool:
-        if how == "suspended in a call":
+        if how in ("suspended in a call", "go_wrong"):
             call = pool.submit(api.try_call, "t", "wait", path="/never")
             until(lambda: "waiting" in daemon.log_of("t"))
-        api.call("t", "go_deaf") if how == "deaf" else os.kill(pid, signal.SIGSTOP)
+        api.call("t", how) if how.startswith("go") else os.kill(pid, signal.SIGSTOP)
         names = [name for name, *_ in take(events, 3)]
     assert names == ["tool.unavailable", "tool.starting", "tool.ready"]
     assert (is_alive(pid), api.tools()) == (False, before)
@@ -110,19 +145,40 @@ def test_a_tool_that_hangs_is_replaced_at_the_same_address(daemon, how):
         assert "failed 3 probes in a row" in refusal(call.result())[2]
 
 
-def test_a_tool_with_one_thread_is_not_killed_for_being_busy(daemon, tmp_path):
-    def unanswered_probes():
-        port = api.tools()["t"]["port"]
-        return [
-            c for c in psutil.net_connections() if c.laddr[1] == port and c.status == "CLOSE_WAIT"
-        ]
+def outlast_a_hung_tool(daemon):
+    """Takes as long as the probes need to condemn a tool, and then as long again."""
+    for restarts in (1, 2):
+        os.kill(daemon.wait_tool("clock", state="running")["pid"], signal.SIGSTOP)
+        daemon.wait_tool("clock", restarts=restarts)
 
-    api = start_with(daemon, "--one-thread", **QUICK_PROBES)
-    with ThreadPoolExecutor() as pool:
-        call = pool.submit(api.call, "t", "wait", path=str(tmp_path / "go"))
-        until(lambda: len(unanswered_probes()) > 4 or call.done())
-        (tmp_path / "go").touch()
-    assert call.result() == {"waited": True}
+
+@pytest.mark.parametrize("work", ["call", "abandoned call", "long stream"])
+def test_a_tool_with_one_thread_is_not_killed_for_being_busy(daemon, tmp_path, work):
+    limit = {"call_timeout": 0.6} if work == "long stream" else {}
+    tools = {"t": unruly("--one-thread", **QUICK_PROBES, **limit), "clock": unruly(**QUICK_PROBES)}
+    api, gate = daemon.start({"tools": tools}).opentool, str(tmp_path / "go")
+    api.start("t")
+    function = {"until": gate} if limit else {"to": 1, "then": "wait", "path": gate}
+    with ExitStack() as call:
+        events = call.enter_context(api.stream_call("t", "tick" if limit else "count", **function))
+        events.until(lambda name, _: name == "data")
+        if work == "abandoned call":
+            call.close()
+        outlast_a_hung_tool(daemon)
+        Path(gate).touch()
+        assert work == "abandoned call" or list(events)[-1][0] == "done"
+    assert (api.call("t", "echo"), daemon.tool("t")["restarts"]) == ({}, 0)
+
+
+def test_a_daemon_out_of_descriptors_does_not_blame_its_tools(daemon):
+    api = start_with(daemon, **QUICK_PROBES)
+    pid, limits = daemon.process.pid, resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE)
+    with closing(Daemon(daemon.home.parent / "other")) as other:
+        other.start({"tools": {"clock": unruly(**QUICK_PROBES)}})
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+        outlast_a_hung_tool(other)
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
+    assert (api.call("t", "echo"), daemon.tool("t")["restarts"]) == ({}, 0)
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import errno
 import json
 import os
 import stat
@@ -136,8 +137,17 @@ def unpack_or_refuse(write):
         unpack(root / "archive", out := root / "out")
         assert sorted(root.iterdir()) == [root / "archive", out]
         for folder, folders, files in os.walk(out):
-            for path in folders + files:
-                assert Path(os.path.realpath(Path(folder, path))).is_relative_to(out)
+            for path in (Path(folder, name) for name in folders + files):
+                assert is_loop(path) or Path(os.path.realpath(path)).is_relative_to(out)
+
+
+def is_loop(path):
+    """It leads nowhere, whatever `realpath` makes of it."""
+    try:
+        path.stat()
+    except OSError as error:
+        return error.errno == errno.ELOOP
+    return False
 
 
 PATHS = st.lists(st.sampled_from(["a", "b", "a", "b", "..", ".", ""]), min_size=1, max_size=3).map(
