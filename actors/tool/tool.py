@@ -101,6 +101,8 @@ class Tool(Actor[_Message]):
 
     async def start(self, cause: Cause = Cause.STARTED, *, afresh: bool = False) -> ToolStatus:
         """Return once it is ready or has been stopped. Cancelling this does not call it off."""
+        if self._erased:  # The actor has ended, so it cannot say so itself.
+            raise UnknownTool(self.id)
         await self._mailbox.ask(partial(_Start, afresh, cause))
         while (status := self.status()).state in (ChildState.STARTING, ChildState.STOPPING):
             self._raise_if_shutting_down()
