@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
@@ -60,8 +61,10 @@ def run(
             try:
                 tool = client.tools.create(id, quoted, show, alias=alias, host=host)
             except ApiError as error:
-                if error.tool_id:  # It has never run, and its arguments could not be changed.
+                # It has never run, and its arguments could not be changed.
+                if error.tool_id and error.code == "TOOL_START_FAILED":
                     client.tools.delete(error.tool_id)
+                    tell("It did not start, and has been deleted.")
                 raise
         print(tool.id)
         _announce(tool)
@@ -159,10 +162,19 @@ def _refuse_if_taken(client: "Client", alias: str | None, but_by: str | None = N
 def _showing_start() -> Iterator[Callable[[str], None]]:
     from ..client import ApiError
 
+    recent = deque[str](maxlen=2000)
+
+    def show(line: str) -> None:
+        recent.append(line)
+        tell(f"  {line}")
+
     try:
-        yield lambda line: tell(f"  {line}")
-    except ApiError as error:  # After its first line comes the output that has just been shown.
-        raise CommandError(str(error).partition("\n")[0]) from None
+        yield show
+    except ApiError as error:  # It ends with the last output, which may have been shown.
+        cause, *output = str(error).splitlines()
+        raise CommandError(
+            "\n".join([cause, *(x for x in output if x and x not in recent)])
+        ) from None
     except KeyboardInterrupt:
         tell("It goes on starting; see `roost tool list`.")
         raise

@@ -45,13 +45,19 @@ class Connection:
             return json.loads(response.read())
 
     def events(
-        self, method: str, path: str, *, query: Query | None = None, body: object = None
+        self,
+        method: str,
+        path: str,
+        *,
+        query: Query | None = None,
+        body: object = None,
+        slow: bool = False,
     ) -> Generator[tuple[str, Json], None, None]:
         """Up to `done`, which is the last. An `error` event raises. Closing this hangs up.
 
         A comment is an event named `:`. httpx2 would drop those, and they have a create's output.
         """
-        with self.open(method, path, query, body, slow=True) as response:
+        with self.open(method, path, query, body, slow=slow) as response:
             for line in response.iter_lines():
                 field, _, value = line.partition(":")
                 if line.startswith(": ") and line != ": ping":

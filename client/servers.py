@@ -30,7 +30,10 @@ class Servers:
     ) -> Server:
         """`opentoolfile` is the file or its folder. An error in `on_output` cancels it."""
         query = {"opentoolfile": _absolute(opentoolfile), "name": name, "tag": tag}
-        with closing(self._opentool.events("POST", "/servers/build", query=query)) as events:
+        # Slow, because a build with no RUN sends nothing until it has ended.
+        with closing(
+            self._opentool.events("POST", "/servers/build", query=query, slow=True)
+        ) as events:
             for event, payload in events:
                 if event == "data" and not payload.get("repeatsError"):
                     on_output(structure(payload, BuildOutput))

@@ -36,7 +36,7 @@ def read_interpreter(script: Path) -> list[str] | None:
     with os.fdopen(open_regular(script), "rb") as opened:
         start = opened.read(256)
     if start.startswith(b"#!"):
-        return os.fsdecode(start[2:].splitlines()[0] if start[2:] else b"").split(None, 1) or None
+        return os.fsdecode(start.splitlines()[0][2:]).strip().split(None, 1) or None
     return [] if b"\0" in start else None
 
 

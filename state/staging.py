@@ -6,6 +6,7 @@ removed, so putting back an older database costs no newer file.
 """
 
 import logging
+import os
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -43,10 +44,12 @@ class Staging:
         abandoned = self.home.staging.glob(f"{_PREFIX}*")
         await self.remove_leftovers([*abandoned, *(self.home.path / path for [path] in rows)])
 
-    async def in_thread(self, work: Callable[[], T]) -> T:
-        """Long work should call `trio.from_thread.check_cancelled` as it goes."""
+    async def in_thread(self, work: Callable[[], T], *, abandon: bool = False) -> T:
+        """Long work must call `check_cancelled` as it goes, or be safe to `abandon`."""
         with explaining_errors(f"use the files in {self.home.path}", StorageError):
-            return await trio.to_thread.run_sync(work, limiter=self._threads)
+            return await trio.to_thread.run_sync(
+                work, limiter=self._threads, abandon_on_cancel=abandon
+            )
 
     @asynccontextmanager
     async def folder(self) -> AsyncIterator[Path]:
@@ -82,7 +85,7 @@ async def _remove(paths: Collection[Path]) -> list[Path]:
     with trio.CancelScope(shield=True):
         for path in paths:
             try:
-                with suppress(NotADirectoryError):
+                if await trio.to_thread.run_sync(os.path.lexists, path):
                     await trio.to_thread.run_sync(remove_tree, path)
                 removed.append(path)
             except OSError as error:

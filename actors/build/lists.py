@@ -18,8 +18,10 @@ Warn = Callable[[str], None]
 
 _STRING = r'"(?:\\.|[^"\\])*"'
 _SPECIAL = re.compile(rf'\$({NAME})|\$\{{({NAME})(?::?[-+][^"\\{{}}]*)?\}}|["\\$`]')
-_INTERPRETER = re.compile(r"(.*/)?((ba|da|k|z)?sh|python[\d.]*|node|perl|ruby)")
-_SCRIPT_FLAG = re.compile(r"-[a-z]*[ce]")
+_SCRIPT_FLAGS = {
+    re.compile(r"(.*/)?((ba|da|k|z)?sh|python[\d.]*)"): re.compile(r"-[a-z]*c"),
+    re.compile(r"(.*/)?(node|perl|ruby)"): re.compile(r"-[a-z]*e"),
+}
 
 
 def run_script(text: str, warn: Warn) -> str:
@@ -61,12 +63,12 @@ def _arguments(program: Sequence[str], elements: list[str], warn: Warn) -> list[
 
 def _script_start(words: list[str]) -> int:
     """Where the script of `sh -c` or its like is, unless it has been quoted for OpenTool."""
-    follows_interpreter = False
+    flag = None
     for place, (word, following) in enumerate(pairwise(words), 1):
-        if follows_interpreter and _SCRIPT_FLAG.fullmatch(word) and not following.startswith("-"):
+        if flag and flag.fullmatch(word) and not following.startswith("-"):
             return len(words) if re.fullmatch("'[^']*'", following) else place
-        is_option = follows_interpreter and (word.startswith("-") or word == "pipefail")
-        follows_interpreter = is_option or bool(_INTERPRETER.fullmatch(word))
+        if not word.startswith("-") and word != "pipefail":
+            flag = next((f for name, f in _SCRIPT_FLAGS.items() if name.fullmatch(word)), None)
     return len(words)
 
 

@@ -51,6 +51,8 @@ def make_plan(
         for step in recipe.steps:
             with blaming(step.line):
                 steps.append(evolve(step, script=variables.script(step.script)))
+                for each in variables.unexpanded(step.script):
+                    recipe.warn(step.line, f"${each} is not expanded between ' '; use \" \"")
     except (BadOpentoolfile, Malformed) as error:
         raise BadOpentoolfile(f"{path}: {error}") from None
     env = variables.args | variables.envs

@@ -30,11 +30,11 @@ class Dialect:
     async def wait_ready(self, tree: ProcessTree) -> None:
         """Raises `ChildFailed` if that is not going to happen."""
 
-    async def watch(self, tree: ProcessTree) -> None:
+    async def watch(self) -> None:
         """Ends only by raising `ChildFailed`, when the tool has stopped answering."""
         await trio.sleep_forever()
 
-    async def goes_on_in_background(self, tree: ProcessTree, *, was_ready: bool) -> bool:
+    async def goes_on_in_background(self, *, was_ready: bool) -> bool:
         """Asked when the program has exited with status 0."""
         return False
 

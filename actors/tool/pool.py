@@ -28,7 +28,7 @@ from .dialect import Dialect
 from .entry import Entry
 from .events import ToolEvent
 from .log import ToolLog
-from .opentool import LOOPBACK, OpenToolDialect, Ports, Rpc
+from .opentool import LOOPBACK, OpenToolDialect, Ports
 from .program import ConfiguredProgram, Launch, PackagedProgram, Program
 from .run import Kit
 from .tool import Tool
@@ -147,7 +147,7 @@ class ToolPool:
         protocol, dialect = config.protocol if config else OPENTOOL, Dialect()
         if protocol == OPENTOOL:
             ports = None if config and config.port else self._ports
-            dialect = OpenToolDialect(entry, settings, Rpc(self._http, entry, redact), ports)
+            dialect = OpenToolDialect(entry, settings, self._http, redact, ports)
         kit = Kit(settings, program, dialect, runtime.spawner, ToolLog(redact))
         boots = config is not None and config.start == "boot"
         return Tool(entry, protocol, kit, runtime.store, self.events, order=order, boots=boots)

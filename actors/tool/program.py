@@ -60,6 +60,7 @@ class PackagedProgram:
         if record.unpacked != server.digest or not self._workspace.is_dir():
             async with staging.folder() as folder:
                 await staging.in_thread(partial(self._unpack, server.digest, folder / "new"))
+                await staging.in_thread(partial(sync_tree, folder / "new"), abandon=True)
                 # A kill during the swap must not leave one version on record and another on disk.
                 await self._entry.update(unpacked=None)
                 await staging.in_thread(partial(self._swap, folder / "new", folder / "old"))
@@ -75,7 +76,6 @@ class PackagedProgram:
         with open_archive(self._catalog.file(digest), trio.from_thread.check_cancelled) as archive:
             archive.unpack(folder)
         self._manifests = {digest: archive.manifest}
-        sync_tree(folder)
 
     def _swap(self, new: Path, old: Path) -> None:
         if self._workspace.exists():
@@ -92,9 +92,17 @@ class PackagedProgram:
         cwd = cwd if cwd.is_dir() else self._workspace
         env = {**self._env, "PWD": str(cwd)}
         variables = manifest.variables({**self._inherited, **env}, on_unset)
-        program, *words = variables.words(manifest.run.command) or [""]
-        argv = [*_runnable(program, cwd), *words, *self._entry.record.arguments]
+        words = variables.words(manifest.run.command) or [""]
+        place = _place_of_program(words)
+        words[place : place + 1] = _runnable(program := words[place], cwd)
+        argv = [*words, *self._entry.record.arguments]
         return Launch(argv, cwd, env | variables.envs, manifest.tag, program)
+
+
+def _place_of_program(words: list[str]) -> int:
+    """Past `env NAME=VALUE`, which is how a manifest says what a shell would need no `env` for."""
+    places = (place for place, word in enumerate(words) if place and "=" not in word)
+    return next(places, 0) if words[0] == "env" else 0
 
 
 def _runnable(program: str, cwd: Path) -> list[str]:

@@ -125,13 +125,13 @@ class Run:
         await self._kit.dialect.wait_ready(tree)
         self.was_ready = True
         on_ready()
-        await self._kit.dialect.watch(tree)
+        await self._kit.dialect.watch()
 
     async def _wait_exit(self, tree: ProcessTree) -> None:
         status = await tree.wait()
         self.pid = None
         dialect = self._kit.dialect
-        if status == 0 and await dialect.goes_on_in_background(tree, was_ready=self.was_ready):
+        if status == 0 and await dialect.goes_on_in_background(was_ready=self.was_ready):
             await tree.wait_gone()
             if self.was_ready:
                 raise ChildFailed("exited in the background")

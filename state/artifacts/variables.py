@@ -35,6 +35,12 @@ class Variables:
         """For a shell whose environment has `args` and `envs`."""
         return "".join(map(self._paste, tokens(source)))
 
+    def unexpanded(self, source: str) -> list[str]:
+        """Our own variables whose value `script` cannot put between single quotes."""
+        quoted = " ".join(token.text for token in tokens(source) if token.quote == "'")
+        names = self._own.intersection(_BARE_REFERENCE.findall(quoted))
+        return sorted(n for n in names if self._pasted.get(n) != self.expander.variables[n])
+
     def words(self, source: str) -> list[str]:
         return self.expander.words(self.script(source))
 

@@ -3,18 +3,17 @@
 from .environment import clean_environment
 from .guardian import guard
 from .marks import new_run
-from .ports import PortUse, port_use
+from .ports import TreePort
 from .sweep import end_runs
 from .tree import ProcessTree, Spawner, describe_exit
 
 __all__ = [
-    "PortUse",
     "ProcessTree",
     "Spawner",
+    "TreePort",
     "clean_environment",
     "describe_exit",
     "end_runs",
     "guard",
     "new_run",
-    "port_use",
 ]

@@ -45,6 +45,16 @@ def test_the_example_is_built_run_called_moved_and_removed(daemon):
     assert [each["id"] for each in json.loads(ok(cli("server", "list", "--json")))] == [imported]
 
 
+def test_a_run_that_is_stopped_keeps_its_tool(roost, tmp_path):
+    server = roost.opentool.add_server(tmp_path)
+    with roost.interruptible_cli("tool", "run", server, "--", "--wait-for", "/never") as run:
+        assert run.stderr.readline() == b"  starting\n"
+        [id] = [id for id, tool in roost.opentool.tools().items() if tool["serverId"] == server]
+        roost.opentool.stop(id)
+        assert (run.wait(), b"stopped on request" in run.stderr.read()) == (1, True)
+    assert roost.log_of(id) == "starting\n"
+
+
 def test_a_build_and_a_tool_cannot_write_to_the_terminal(roost, tmp_path):
     (tmp_path / "Opentoolfile").write_text("RUN printf '\\033[2J'; false\nWORKDIR .\nENTRYPOINT a")
     failed = roost.cli("build", tmp_path)

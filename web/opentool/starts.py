@@ -7,7 +7,7 @@ import trio
 from attrs import Factory, frozen
 from quart import Blueprint, Response, request
 
-from ...actors.errors import StillStarting, ToolStartFailed
+from ...actors.errors import StillStarting, ToolUnavailable
 from ...actors.tool import Cause, Tool, parse_arguments, parse_host_type
 from ...client.models import Json
 from ...state.artifacts.manifest import Label
@@ -131,4 +131,4 @@ async def _start(tool: Tool, cause: Cause, patience: float, lines: _Lines) -> No
         raise StillStarting(
             f"{tool.name} was not ready after {patience:g} s, and is still starting"
         )
-    raise ToolStartFailed(f"{tool.name} is not running: {status.reason or status.state}")
+    raise ToolUnavailable(f"{tool.name} is not running: {status.reason or status.state}")

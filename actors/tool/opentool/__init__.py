@@ -2,6 +2,5 @@
 
 from .address import LOOPBACK, Ports, parse_arguments, parse_host_type
 from .dialect import OpenToolDialect
-from .rpc import Rpc
 
-__all__ = ["LOOPBACK", "OpenToolDialect", "Ports", "Rpc", "parse_arguments", "parse_host_type"]
+__all__ = ["LOOPBACK", "OpenToolDialect", "Ports", "parse_arguments", "parse_host_type"]

@@ -5,40 +5,29 @@ import math
 import trio
 
 from ....state.config import ToolSettings
-from ....state.tools import ToolRecord
 from ....supervisor import ChildFailed, open_helpers
-from ....supervisor.process import PortUse, ProcessTree, port_use
 from ...errors import CallFailed, ConnectionLost
-from .address import dialled
-from .rpc import Rpc
+from .rpc import NOT_LISTENING, Rpc
 
 FAILED_PROBES = 3
 _FIRST_POLL = 0.01
 _SLOWEST_POLL = 0.25
 _PROBE_AGAIN = 1.0
-_NOT_LISTENING = "nothing listens on its port"
 _NOT_ITS_OWN = "its port is held by a program outside its process tree"
-
-
-async def use_of_port(tree: ProcessTree, record: ToolRecord) -> PortUse:
-    return await port_use(tree, dialled(record.host), record.port)
 
 
 class Health:
     """The checks return what is wrong, or None."""
 
-    def __init__(
-        self, record: ToolRecord, settings: ToolSettings, rpc: Rpc, tree: ProcessTree
-    ) -> None:
-        self._record = record
+    def __init__(self, settings: ToolSettings, rpc: Rpc) -> None:
         self._settings = settings
         self._rpc = rpc
-        self._tree = tree
+        self._port = rpc.port
         self._unanswered: set[int] = set()
         """The local ports of our own probes, which must not pass for clients."""
 
     async def wait_ready(self) -> None:
-        interval, problem = _FIRST_POLL, _NOT_LISTENING
+        interval, problem = _FIRST_POLL, NOT_LISTENING
         with trio.move_on_after(timeout := self._settings.ready_timeout):
             while found := await self._check_owner() or await self._probe():
                 # Twice, because it also looks like this when the tool has just exited.
@@ -56,21 +45,17 @@ class Health:
             await trio.sleep(
                 min(self._settings.probe_interval, _PROBE_AGAIN if problem else math.inf)
             )
-            # Only after a failure, because looking at sockets costs far more than a probe.
-            is_its_own = not problem or (await self._use()).listening
-            problem = await self._probe() if is_its_own else _NOT_LISTENING
+            problem = await self._probe()
             failures = failures + 1 if problem else 0
         raise ChildFailed(f"failed {FAILED_PROBES} probes in a row ({problem})")
 
     async def _check_owner(self) -> str | None:
-        """Before any request, which would hand the tool's key to whoever has the port."""
+        """A connection first, which costs far less than a search for the listener."""
         try:
-            await (
-                await trio.open_tcp_stream(dialled(self._record.host), self._record.port)
-            ).aclose()
+            await (await trio.open_tcp_stream(self._port.host, self._port.port)).aclose()
         except OSError:
-            return _NOT_LISTENING
-        return None if (await self._use()).listening else _NOT_ITS_OWN
+            return NOT_LISTENING
+        return None if await self._port.is_held() else _NOT_ITS_OWN
 
     async def _probe(self) -> str | None:
         """It stays open while the server is busy: new ones would fill the server's backlog."""
@@ -82,23 +67,21 @@ class Health:
                 except CallFailed as error:
                     return str(error)
                 except ConnectionLost as error:
-                    if error.delivered or not (await self._use()).listening:
+                    if error.delivered or not await self._port.is_held():
                         return str(error)
                     await trio.sleep(_SLOWEST_POLL)  # The fault is ours, such as too many files.
                 else:
                     self._unanswered.clear()
                     return None
-        return f"no answer in {self._settings.probe_timeout:g} s"
+        return f"silent for {trio.current_time() - self._rpc.last_heard:.1f} s"
 
     async def _cancel_unless_busy(self, probing: trio.CancelScope) -> None:
         """A server with one thread answers no probe while it works on a call, whoever made it."""
-        settings, began = self._settings, trio.current_time()
+        settings = self._settings
         while True:
             await trio.sleep(settings.probe_timeout)
-            has_clients = (await self._use()).clients - self._unanswered
-            silence = trio.current_time() - max(began, self._rpc.last_heard)
-            if silence >= (settings.call_timeout if has_clients else settings.probe_timeout):
+            is_busy = await self._port.clients() - self._unanswered
+            # A call may have begun as late as just before this probe.
+            allowed = settings.call_timeout + settings.probe_interval if is_busy else 0
+            if trio.current_time() - self._rpc.last_heard >= max(allowed, settings.probe_timeout):
                 return probing.cancel()
-
-    async def _use(self) -> PortUse:
-        return await use_of_port(self._tree, self._record)

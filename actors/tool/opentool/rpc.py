@@ -1,6 +1,5 @@
 """The requests of OpenTool's tool protocol."""
 
-import math
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
@@ -8,23 +7,28 @@ from typing import Any
 import httpx2
 import trio
 
+from ....supervisor.process import TreePort
 from ...errors import CallFailed, ConnectionLost
 from ...outbound import Enough, consume, describe_failure, is_event_stream, read_start
 from ...redaction import Redactor
 from ..dialect import Call, Json, Receiver
-from ..entry import Entry
-from .address import dialled
 from .replies import QUOTED, Replies, frames
 
 MAX_REPLY = 32 * 1024 * 1024
+NOT_LISTENING = "it does not listen on its port"
 
 
 class Rpc:
-    def __init__(self, http: httpx2.AsyncClient, entry: Entry, redact: Redactor) -> None:
-        self.last_heard = -math.inf
+    """With one run of a tool."""
+
+    def __init__(
+        self, http: httpx2.AsyncClient, port: TreePort, key: str, redact: Redactor
+    ) -> None:
+        self.port = port
+        self.last_heard = trio.current_time()
         """When the tool last sent a reply or an event."""
         self._http = http
-        self._entry = entry
+        self._key = key
         self._replies = Replies(redact)
 
     async def ping(
@@ -78,9 +82,12 @@ class Rpc:
     async def _request(
         self, method: str, route: str, **options: Any
     ) -> AsyncIterator[httpx2.Response]:
-        record, path = self._entry.record, f"/opentool/{route}"
-        url = httpx2.URL(scheme="http", host=dialled(record.host), port=record.port, path=path)
-        headers = {"Authorization": f"Bearer {record.api_key}", "Accept-Encoding": "identity"}
+        # Whoever has the port would be handed the key, and be believed.
+        if not await self.port.is_held():
+            raise ConnectionLost(NOT_LISTENING, delivered=False)
+        host, port = self.port.host, self.port.port
+        url = httpx2.URL(scheme="http", host=host, port=port, path=f"/opentool/{route}")
+        headers = {"Authorization": f"Bearer {self._key}", "Accept-Encoding": "identity"}
         try:
             async with self._http.stream(method, url, headers=headers, **options) as response:
                 self.last_heard = trio.current_time()

@@ -1,5 +1,7 @@
 """Creating and starting tools."""
 
+import os
+import signal
 import socket
 import sys
 import threading
@@ -179,6 +181,13 @@ def test_a_script_saved_with_crlf_is_launched(api, tmp_path):
     assert api.call(id, "echo", value={"a": 1}) == {"a": 1}
 
 
+def test_a_script_is_found_after_env_and_with_a_blank_after_its_interpreter(api, tmp_path):
+    script = LAUNCHER.replace("#!/bin/sh", "#!/usr/bin/env sh ")
+    run = {"entrypoint": "env", "cmds": ["A=1", "launch"]}
+    id = api.create(api.add_server(tmp_path, {"build/launch": script}, run=run))
+    assert api.call(id, "describe")["env"]["A"] == "1"
+
+
 def test_a_launcher_may_put_its_server_in_the_background(roost, api, server, census):
     id = api.create(server, f"--background --pids {census.path}")
     assert api.call(id, "describe")["pid"] == census.pids()[0]
@@ -211,6 +220,16 @@ def test_a_stranger_that_takes_the_port_during_a_launch_is_never_taken_for_the_t
             (tmp_path / "go").touch()
             assert next(events)[0] == "data"
     assert (requests, api.call(id, "describe")["pid"]) == ([], census.pids()[1])
+
+
+def test_nor_is_one_that_takes_it_from_a_tool_whose_wrapper_lives_on(daemon, census):
+    wrapper = ["sh", "-c", '"$@"; sleep 300', "sh", *UNRULY, "--pids", str(census.path)]
+    api = daemon.start({"tools": {"t": unruly(probe_interval=0.5) | {"command": wrapper}}}).opentool
+    api.start("t")
+    os.kill(*census.pids(), signal.SIGKILL)
+    until(lambda: not census.alive())
+    with impostor(api.tools()["t"]["port"]) as requests:
+        assert (api.call("t", "describe")["pid"], requests) == (census.pids()[1], [])
 
 
 def test_twenty_tools_start_at_once_while_a_stranger_holds_one_of_their_ports(daemon):

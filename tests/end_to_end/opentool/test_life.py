@@ -145,6 +145,13 @@ def test_a_tool_that_hangs_is_replaced_at_the_same_address(daemon, how):
         assert "failed 3 probes in a row" in refusal(call.result())[2]
 
 
+def test_a_hang_in_a_call_is_excused_for_one_call_timeout_and_not_one_for_each_probe(daemon):
+    api = start_with(daemon, "--one-thread", call_timeout=3, restart="never", **QUICK_PROBES)
+    assert api.try_call("t", "wait", path="/never").status_code == 504
+    silence = re.search(r"silent for (\S+) s", daemon.wait_tool("t", state="failed")["reason"])
+    assert 3 < float(silence[1]) < 9
+
+
 def outlast_a_hung_tool(daemon):
     """Takes as long as the probes need to condemn a tool, and then as long again."""
     for restarts in (1, 2):
