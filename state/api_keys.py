@@ -1,9 +1,8 @@
 """The keys that OpenTool's clients are given. They are kept whole, since the API lists them."""
 
-import hmac
 import secrets
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from sqlite3 import Connection
 
 from attrs import asdict, field, frozen
@@ -11,6 +10,7 @@ from attrs import asdict, field, frozen
 from .errors import LimitReached, UnknownApiKey
 from .rows import insert
 from .store import Store
+from .tokens import is_among
 
 MAX_KEYS = 1000
 
@@ -20,11 +20,6 @@ class ApiKey:
     key: str = field(repr=False)
     name: str
     created_at: float
-
-
-def is_among(presented: str, known: Iterable[str]) -> bool:
-    """The time taken says nothing of how much was right."""
-    return any([hmac.compare_digest(presented.encode(), each.encode()) for each in known])  # noqa: C419
 
 
 class ApiKeys:

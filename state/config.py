@@ -21,7 +21,7 @@ def is_plain_url(text: str) -> bool:
     return bool(located) and not re.search(r"[\x00-\x20\x7f@?#]", text)
 
 
-def _is_address(text: str) -> bool:
+def is_address(text: str) -> bool:
     try:
         return "%" not in str(ipaddress.ip_address(text))
     except ValueError:
@@ -30,7 +30,7 @@ def _is_address(text: str) -> bool:
 
 def is_loopback(host: str) -> bool:
     return host.lower() == "localhost" or (
-        _is_address(host) and ipaddress.ip_address(host).is_loopback
+        is_address(host) and ipaddress.ip_address(host).is_loopback
     )
 
 
@@ -55,7 +55,7 @@ Variable = Annotated[
 Argument = Annotated[str, Must("free of NUL characters", lambda text: "\0" not in text)]
 Port = Annotated[int, between(0, 65535)]
 Seconds = Annotated[float, between(0.05, 7 * 86400)]
-Address = Annotated[str, Must('an IP address, such as "127.0.0.1"', _is_address)]
+Address = Annotated[str, Must('an IP address, such as "127.0.0.1"', is_address)]
 Loopback = Annotated[
     str,
     Must('a loopback address, such as "127.0.0.1": any other would need TLS', is_loopback),

@@ -7,7 +7,7 @@ import secrets
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from .errors import DiskFull, FileDenied, FileError, FileMissing, Malformed, StateError
@@ -59,10 +59,8 @@ def sync(path: Path) -> None:
 
 
 def sync_tree(root: Path) -> None:
-    paths = [
-        root,
-        *(Path(folder, name) for folder, *both in os.walk(root) for name in chain(*both)),
-    ]
+    below = (Path(folder, name) for folder, *both in os.walk(root) for name in chain(*both))
+    paths = [root, *islice(below, _FEW_FILES)]
     if len(paths) > _FEW_FILES:  # One by one, each would wait for the disk.
         return os.sync()
     for path in paths:

@@ -7,7 +7,7 @@ import logging
 import os
 import secrets
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -29,6 +29,11 @@ _SHOWN = "~/.opentool/opentool-daemon.sudo"
 class _SudoFile(Foreign):
     temp_token: str
     timeout_in_second: int = 300
+
+
+def is_among(presented: str, known: Iterable[str]) -> bool:
+    """The time taken says nothing of how much was right."""
+    return any([hmac.compare_digest(presented.encode(), each.encode()) for each in known])  # noqa: C419
 
 
 def read_host_token(environ: Mapping[str, str]) -> str | None:
@@ -64,7 +69,7 @@ def spend_sudo_token(presented: str) -> None:
             raise SudoRefused(
                 f"{_SHOWN} is not trusted: it must be the daemon user's or root's, with mode go-w"
             )
-        if not presented or not hmac.compare_digest(presented.encode(), file.temp_token.encode()):
+        if not presented or not is_among(presented, [file.temp_token]):
             raise SudoRefused(f"x-opentool-sudo-token must be the token in {_SHOWN}")
         path.unlink()
     if time.time() - status.st_mtime > file.timeout_in_second:

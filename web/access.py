@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from quart import current_app, request
 
-from ..state.api_keys import is_among
+from ..state.tokens import is_among
 from .errors import Forbidden, Unauthorized
 
 Rule = Callable[[], Awaitable[None]]

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from attrs import field, frozen
 from quart import request
 
-from ...state.api_keys import ApiKeys, is_among
-from ...state.tokens import HOST_TOKEN_VARIABLE, spend_sudo_token
+from ...state.api_keys import ApiKeys
+from ...state.tokens import HOST_TOKEN_VARIABLE, is_among, spend_sudo_token
 from ..access import has_daemon_key, is_daemon_key
 from ..errors import Forbidden
 from ..peer import is_own_user

@@ -54,7 +54,8 @@ def tool_routes(gate: Gate, views: Views) -> Blueprint:
 
         async def produce(send: Send) -> None:
             cursor = pool.events.end
-            await send(event("ready", {"message": "subscribed"}) + snapshot() * wants_snapshot)
+            ready = event("ready", {"message": "subscribed"})
+            await send(ready + snapshot() if wants_snapshot else ready)
             while True:
                 batch = await pool.events.read(cursor)
                 cursor = batch.cursor

@@ -6,6 +6,7 @@ import socket
 from collections.abc import Iterable, Sequence
 
 from ....state.artifacts.words import split_literal
+from ....state.config import is_address
 from ....state.errors import Malformed
 from ....state.tools import ToolRecord
 from ...errors import InvalidTool
@@ -54,12 +55,9 @@ def is_free(host: str, port: int) -> bool:
 
 def parse_host_type(text: str) -> str:
     host = _HOST_TYPES.get(text.strip().lower(), text.strip())
-    try:
-        if "%" not in host:
-            return str(ipaddress.ip_address(host))
-    except ValueError:
-        pass
-    raise InvalidTool("the host type must be local, remote or an IP address")
+    if not is_address(host):
+        raise InvalidTool("the host type must be local, remote or an IP address")
+    return str(ipaddress.ip_address(host))
 
 
 def dialled(host: str) -> str:
