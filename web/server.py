@@ -12,6 +12,7 @@ from typing import cast
 import trio
 from hypercorn.app_wrappers import ASGIWrapper
 from hypercorn.config import Config
+from hypercorn.events import Event, Updated
 from hypercorn.trio.tcp_server import TCPServer
 from hypercorn.trio.worker_context import WorkerContext
 from hypercorn.typing import ASGIFramework, ConnectionState
@@ -78,6 +79,7 @@ class _Connection(TCPServer):
     ) -> None:
         super().__init__(app, config, context, ConnectionState({}), stream)  # type: ignore[arg-type]
         self.closed = trio.Event()
+        self._client_has_gone = False
         self._socket = stream.socket
         self._scope = trio.CancelScope(shield=True)
 
@@ -94,7 +96,13 @@ class _Connection(TCPServer):
         self._scope.cancel()
         self._socket.close()  # Hypercorn shields its writes, so cancelling does not end one.
 
+    async def protocol_send(self, event: Event) -> None:
+        # A response that finishes just after its client has gone would start the timer again.
+        if not (self._client_has_gone and isinstance(event, Updated)):
+            await super().protocol_send(event)
+
     async def _read_data(self) -> None:
         await super()._read_data()
         # The keep-alive timer would hold the descriptor long after the client has gone.
+        self._client_has_gone = True
         await self.idle_task.stop()
