@@ -2,12 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 UV := .cache/uv/bin/uv
 MODEL := .cache/smol.gguf
-LLAMA_SERVER := .cache/llama/bin/llama-server
+PROGRAMS := $(CURDIR)/.cache/programs
 
+export PATH := $(PATH):$(PROGRAMS)/bin
 export UV_PROJECT_ENVIRONMENT := $(VENV)
 SYNC := $(UV) sync --quiet --locked --inexact --python $(PYTHON)
 
-.PHONY: run test lint real-model
+.PHONY: run test lint test-programs
 
 run: $(UV)
 	$(SYNC) --no-dev
@@ -36,15 +37,18 @@ lint: $(UV)
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
 
-# What the real-model tests need. They are skipped without it, except in CI.
-real-model: $(MODEL) $(if $(shell command -v llama-server),,$(LLAMA_SERVER))
+# What some tests need beside Python. Without it they are skipped, except in CI.
+missing = $(if $(shell PATH="$(PATH)" command -v $(1)),,$(2))
+MISSING = $(strip $(call missing,llama-server,llama.cpp) $(call missing,bwrap,bubblewrap) \
+    $(call missing,npm,nodejs) $(call missing,cargo,rust))
+
+test-programs: $(MODEL)
+	$(if $(MISSING),micromamba $(if $(wildcard $(PROGRAMS)),install,create) --yes --quiet \
+	    --prefix $(PROGRAMS) --channel conda-forge $(MISSING))
 
 $(MODEL): | $(UV)
 	$(SYNC) --group real-model
 	$(VENV)/bin/python tools-fixtures/fetch_model.py $@
-
-$(LLAMA_SERVER):
-	micromamba create --yes --quiet --prefix $(CURDIR)/.cache/llama --channel conda-forge llama.cpp
 
 $(UV):
 	$(PYTHON) -m venv .cache/uv

@@ -17,9 +17,24 @@ class AutonomyDenied(ActorError):
     pass
 
 
+class InvalidWorkspace(ActorError):
+    pass
+
+
+class PriceUnknown(ActorError):
+    """So a cost cap could not be kept."""
+
+
+class UnknownApproval(ActorError):
+    def __init__(self, approval_id: str) -> None:
+        super().__init__(
+            f"no approval {approval_id!r} is waiting; it may have expired, or been answered"
+        )
+
+
 class NothingToCancel(ActorError):
     def __init__(self, session_id: str) -> None:
-        super().__init__(f"session {session_id} has no generation to cancel")
+        super().__init__(f"session {session_id} has no generation or background command to cancel")
 
 
 class QueueFull(ActorError):
@@ -42,12 +57,25 @@ class ProviderBusy(ProviderError):
         self.retry_after = retry_after
 
 
+class ProviderStalled(ProviderError):
+    pass
+
+
 class RequestRefused(ProviderError):
     """The provider objects to what was sent, so a request with less in it might pass."""
 
-    def __init__(self, message: str, *, too_long: bool) -> None:
+    def __init__(self, message: str, *, too_long: bool, about_reasoning: bool) -> None:
         super().__init__(message)
         self.too_long = too_long
+        self.about_reasoning = about_reasoning
+
+
+class ActionFailed(ActorError):
+    """A call to a built-in tool. The message is for the model, and says what to do instead."""
+
+
+class PathProtected(ActionFailed):
+    pass
 
 
 class UnknownTool(ActorError):

@@ -6,6 +6,7 @@ Redact before cutting: afterwards, what is left of a secret no longer matches.
 import codecs
 from collections.abc import Iterable
 
+PLACEHOLDER = "[redacted]"
 # Anything shorter is a placeholder such as "none", and replacing it would mangle ordinary text.
 _SHORTEST_SECRET = 8
 
@@ -18,7 +19,7 @@ class Redactor:
 
     def __call__(self, text: str) -> str:
         for secret in self._secrets:
-            text = text.replace(secret, "[redacted]")
+            text = text.replace(secret, PLACEHOLDER)
         return text
 
     def including(self, secret: str) -> "Redactor":

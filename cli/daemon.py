@@ -15,20 +15,24 @@ import trio
 from attrs import frozen
 
 from ..actors.build import Builder
-from ..actors.generation import Engine, Models
+from ..actors.generation import Approvals, Engine, Ledger
 from ..actors.jobs import Jobs
+from ..actors.model import Models
 from ..actors.outbound import open_http_client, open_tool_client
 from ..actors.pull import Puller
 from ..actors.redaction import Redactor
 from ..actors.runtime import Runtime
 from ..actors.session import Roster, Sessions
 from ..actors.tool import ToolPool
+from ..actors.workspace.sandbox import Bubblewrap
+from ..actors.workspace.workspaces import Workspaces
 from ..state import generations, runs
 from ..state.api_keys import ApiKeys
 from ..state.artifacts.catalog import Catalog
 from ..state.artifacts.platform import Platform
 from ..state.config import Config
 from ..state.home import Discovery, Home
+from ..state.personas import persona_folders
 from ..state.staging import Staging
 from ..state.store import Store, open_store
 from ..state.tokens import read_host_token
@@ -91,9 +95,9 @@ class Daemon:
                 tools, jobs = ToolPool(config, runtime, catalog, tool_http), Jobs()
                 await tools.restore()
                 builder = Builder(runtime, catalog, jobs, config.server.build_timeout)
-                engine = Engine(runtime, config.agent, models, http)
+                engine = await self._engine(runtime, models, http, tools, staging)
                 sessions = Sessions(engine, await Roster.load(store))
-                rho_app = rho.rho_app(key, sessions, tools, runtime.workspace)
+                rho_app = rho.rho_app(key, sessions, tools)
                 opentool_app = opentool.opentool_app(
                     key, self._prefix, gate, catalog, tools, builder, Puller(http, catalog, jobs)
                 )
@@ -112,6 +116,29 @@ class Daemon:
     @property
     def _prefix(self) -> str:
         return "".join(f"/{part}" for part in self.config.server.opentool_prefix.split("/") if part)
+
+    async def _engine(
+        self,
+        runtime: Runtime,
+        models: Models,
+        http: httpx2.AsyncClient,
+        tools: ToolPool,
+        staging: Staging,
+    ) -> Engine:
+        config = self.config.agent
+        hidden = [self.config_file, *map(Path, config.hidden_paths)]
+        return Engine(
+            runtime,
+            config,
+            models,
+            http,
+            tools,
+            Workspaces(staging, runtime.workspace, hidden, self.environ),
+            Bubblewrap(runtime.spawner),
+            Approvals(runtime.store, config.approval_timeout),
+            await Ledger.load(runtime.store),
+            persona_folders(self.home, self.environ),
+        )
 
     async def _recover(self, store: Store, staging: Staging) -> int:
         """Clear up after the last daemon, and return this one's run once it is on record."""

@@ -54,7 +54,9 @@ def start(
     opentool_port: Annotated[
         int | None, Option(min=0, max=65535, help="For the OpenTool API. 0 picks a free one.")
     ] = None,
-    model: Annotated[str | None, Option(help="The default model, as provider/model.")] = None,
+    model: Annotated[
+        str | None, Option(help="The default model: provider/model, or a .gguf file.")
+    ] = None,
     auto_restore: Annotated[
         bool | None,
         Option(help="Whether the tools that were running come back.", show_default=False),
@@ -89,12 +91,34 @@ def chat(
     prompt: Annotated[str, Argument(help="What to ask.")],
     session: Annotated[str | None, Option(metavar="ID", help="Continue this session.")] = None,
     model: Annotated[str | None, Option(help="Instead of the session's or the default.")] = None,
-    autonomy: Annotated[str | None, Option(help="yolo lets the model run commands.")] = None,
+    autonomy: Annotated[
+        str | None,
+        Option(metavar="LEVEL", help="basic reads, semi also edits, full also runs commands."),
+    ] = None,
+    workspace: Annotated[
+        Path, Option(metavar="FOLDER", help="Where its tools work.", show_default="here")
+    ] = Path(),
+    agent: Annotated[str | None, Option(metavar="NAME", help="A persona.")] = None,
+    max_turns: Annotated[int | None, Option(min=1, help="The most requests to the model.")] = None,
+    max_cost: Annotated[float | None, Option(min=0, metavar="USD", help="For this prompt.")] = None,
+    detach: Annotated[
+        bool, Option("--detach", help="Print the session's id, and leave it working.")
+    ] = False,
 ) -> None:
     """Send a prompt, and stream the reply to standard output."""
+    from ..client.agents import ChatOptions
     from .chat import chat
 
-    chat(prompt, session, model, autonomy)
+    options = ChatOptions(
+        session_id=session,
+        model=model,
+        autonomy=autonomy,
+        workspace=str(workspace.absolute()),
+        agent=agent,
+        max_turns=max_turns,
+        max_cost_usd=max_cost,
+    )
+    chat(prompt, options, detach=detach)
 
 
 @app.command()

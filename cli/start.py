@@ -9,9 +9,10 @@ from typing import Any
 from attrs import evolve
 
 from ..state.config import Config, qualify
-from ..state.config_file import check_model, load_config
+from ..state.config_file import load_config
 from ..state.errors import StateError
 from ..state.home import Discovery, Home
+from ..state.presets import with_default_model
 from .detach import detach
 from .errors import CommandError
 from .logs import start_logging
@@ -54,6 +55,6 @@ def start(
 def _with_model(config: Config, model: str | None) -> Config:
     if model is None:
         return config
-    model = qualify(model, config.agent.model)
-    check_model("--model", model, config)
-    return evolve(config, agent=evolve(config.agent, model=model))
+    if not model.lower().endswith(".gguf"):
+        model = qualify(model, config.agent.model)
+    return with_default_model(config, "--model", model, Path(), os.environ)

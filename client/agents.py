@@ -3,12 +3,13 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any, TypedDict, Unpack
 
 import httpx2
 from attrs import frozen
 
 from ..state.strict import Tolerant, structure
-from .connection import Connection
+from .connection import Connection, segment
 from .errors import ApiError, ConnectionFailed
 
 
@@ -18,9 +19,32 @@ class AgentStatus(Tolerant):
     state: str
     phase: str | None = None
     last_progress: str
+    background_commands: int
     turns: int
     cwd: str
     last_used: str
+
+
+@frozen(kw_only=True)
+class Approval(Tolerant):
+    id: str
+    session_id: str
+    tool: str
+    arguments: dict[str, Any]
+    action: str
+    created_at: str
+    expires_at: str
+
+
+class ChatOptions(TypedDict, total=False):
+    session_id: str | None
+    model: str | None
+    autonomy: str | None
+    workspace: str | None
+    agent: str | None
+    max_turns: int | None
+    max_cost_usd: float | None
+    approvals: bool
 
 
 class Reply:
@@ -50,19 +74,25 @@ class Agents:
         return structure(self._rho.request("GET", "/v1/agent/status")["agents"], list[AgentStatus])
 
     @contextmanager
-    def chat(
-        self,
-        prompt: str,
-        *,
-        session_id: str | None = None,
-        model: str | None = None,
-        autonomy: str | None = None,
-    ) -> Iterator[Reply]:
+    def chat(self, prompt: str, **options: Unpack[ChatOptions]) -> Iterator[Reply]:
         """Leaving the block before the reply has ended cancels it."""
-        body = {"prompt": prompt, "session_id": session_id, "model": model, "autonomy": autonomy}
-        headers = {"Accept": "text/event-stream"}
+        body, headers = {"prompt": prompt, **options}, {"Accept": "text/event-stream"}
         with self._rho.open("POST", "/v1/chat", body=body, headers=headers) as response:
             yield Reply(response)
+
+    def detach(self, prompt: str, **options: Unpack[ChatOptions]) -> str:
+        """Returns the session's id once the prompt is stored. The work goes on in the daemon."""
+        body = {"prompt": prompt, "detach": True, **options}
+        return str(self._rho.request("POST", "/v1/chat", body=body)["session_id"])
+
+    def approvals(self) -> list[Approval]:
+        return structure(self._rho.request("GET", "/v1/approvals"), list[Approval])
+
+    def answer(
+        self, approval_id: str, *, allow: bool, for_session: bool = False, reason: str = ""
+    ) -> None:
+        body = {"allow": allow, "scope": "session" if for_session else "once", "reason": reason}
+        self._rho.request("POST", f"/v1/approvals/{segment(approval_id)}", body=body)
 
     def cancel(self, session_id: str, *, queued_too: bool = False) -> None:
         body = {"session_id": session_id, "all": queued_too}

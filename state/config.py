@@ -63,6 +63,14 @@ Loopback = Annotated[
 Prefix = Annotated[
     str, Must('a path such as "/opentool-daemon"', re.compile(r"(?:[\w~/-]\.?)*", re.A).fullmatch)
 ]
+Dollars = Annotated[float, between(0, 1_000_000_000)]
+Command = Annotated[
+    list[Argument], Must("a program and its arguments", lambda words: words and words[0])
+]
+BaseUrl = Annotated[
+    str, Must('a URL such as "http://127.0.0.1:8080/v1", with no user or query', is_plain_url)
+]
+JsonObject = Annotated[dict[str, Any], Must("free of dates, inf and nan", _is_json)]
 LogLevel = Literal["debug", "info", "warning", "error", "off"]
 
 
@@ -82,20 +90,21 @@ class AgentConfig:
     model: str | None = None
     max_autonomy: Autonomy = Autonomy.FULL
     max_turns: Annotated[int, between(1, 1_000_000)] = 200
+    max_repeats: Annotated[int, between(2, 1_000_000)] = 8
+    max_cost_usd: Dollars | None = None
+    max_daily_cost_usd: Dollars | None = None
+    approval_timeout: Seconds = 900
+    hidden_paths: list[Argument] = Factory(list)
 
 
 @frozen
-class ProviderConfig:
-    base_url: Annotated[
-        str, Must('a URL such as "http://127.0.0.1:8080/v1", with no user or query', is_plain_url)
-    ]
-    api: Literal["openai"] = "openai"
-    api_key_env: Variable | None = None
-    context_window: Annotated[int, between(256, 100_000_000)] | None = None
-    extra_body: Annotated[dict[str, Any], Must("free of dates, inf and nan", _is_json)] = Factory(
-        dict
-    )
-    stall_timeout: Annotated[float, between(0.1, 86400)] = 600
+class Price:
+    """In dollars for a million tokens."""
+
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars | None = None
+    cache_write: Dollars | None = None
 
 
 @frozen(kw_only=True)
@@ -116,13 +125,26 @@ class ToolSettings:
 @frozen(kw_only=True)
 class ToolConfig(ToolSettings):
     protocol: Literal["process", "opentool"]
-    command: Annotated[
-        list[Argument], Must("a program and its arguments", lambda words: words and words[0])
-    ]
+    command: Command
     cwd: Argument | None = None
     start: Literal["boot", "on-demand"] = "boot"
     host: Address = "127.0.0.1"
     port: Port = 0
+
+
+@frozen
+class ProviderConfig(ToolSettings):
+    """The settings of a tool apply to its `command`."""
+
+    base_url: BaseUrl | None = None
+    api: Literal["openai", "anthropic"] = "openai"
+    api_key_env: Variable | None = None
+    context_window: Annotated[int, between(256, 100_000_000)] | None = None
+    extra_body: JsonObject = Factory(dict)
+    stall_timeout: Annotated[float, between(0.1, 86400)] = 600
+    command: Command | None = None
+    cwd: Argument | None = None
+    idle_timeout: Seconds = 600
 
 
 @frozen
@@ -131,15 +153,14 @@ class Config:
     server: ServerConfig = ServerConfig()
     agent: AgentConfig = AgentConfig()
     providers: dict[Name, ProviderConfig] = Factory(dict)
+    prices: dict[str, Price] = Factory(dict)
     tools: dict[Name, ToolConfig] = Factory(dict)
     created_tools: ToolSettings = ToolSettings()
 
 
-PRESET_PROVIDERS = {
-    "ollama": ProviderConfig("http://127.0.0.1:11434/v1"),
-    "openai": ProviderConfig("https://api.openai.com/v1", api_key_env="OPENAI_API_KEY"),
-    "openrouter": ProviderConfig("https://openrouter.ai/api/v1", api_key_env="OPENROUTER_API_KEY"),
-}
+def server_id(provider: str) -> str:
+    """Of the tool that runs a provider's `command`."""
+    return f"model-{provider}"
 
 
 def qualify(model: str, default_model: str | None) -> str:

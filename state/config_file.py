@@ -6,16 +6,19 @@ from collections.abc import Mapping
 from os.path import expanduser
 from pathlib import Path
 from typing import TypeVar
+from urllib.parse import urlsplit
 
 from attrs import evolve
 
 from . import opentool_config
-from .config import PRESET_PROVIDERS, Config, ToolConfig, ToolSettings
+from .config import Config, ProviderConfig, ToolConfig, ToolSettings, is_loopback, server_id
 from .errors import ConfigError, Malformed
 from .files import read_text
+from .presets import with_default_model, with_presets
 from .strict import structure
 
 S = TypeVar("S", bound=ToolSettings)
+P = TypeVar("P", ToolConfig, ProviderConfig)
 
 _REFERENCE = re.compile(r"(\$?)\$\{(\w+)\}")
 
@@ -28,29 +31,62 @@ def load_config(path: Path, environ: Mapping[str, str], *, required: bool) -> Co
             config = opentool_config.parse(text, path)
         else:
             config = structure(_parse(text), Config)
-        config = evolve(
-            config,
-            providers=PRESET_PROVIDERS | config.providers,
-            tools={
-                name: _expand_env(f"tools.{name}", _locate(tool, path.parent), environ)
-                for name, tool in config.tools.items()
-            },
-            created_tools=_expand_env("created_tools", config.created_tools, environ),
-        )
-        if config.agent.model is not None:
-            check_model("agent.model", config.agent.model, config)
+        config = _complete(with_presets(config), path.parent.absolute(), environ)
+        _check_servers(config)
+        _check_prices(config)
     except Malformed as error:
         raise ConfigError("\n".join(f"{path}: {problem}" for problem in error.problems)) from None
     return config
 
 
-def check_model(key: str, model: str, config: Config) -> None:
-    provider, _, name = model.partition("/")
-    if not name or provider not in config.providers:
-        raise Malformed(
-            f'{key}: must be "provider/model", where the provider is one of '
-            f"{', '.join(sorted(config.providers))} or has a [providers.NAME] table"
-        )
+def _complete(config: Config, folder: Path, environ: Mapping[str, str]) -> Config:
+    def locate(path: str) -> str:
+        return str(folder / expanduser(path))
+
+    def programs(section: str, tables: dict[str, P]) -> dict[str, P]:
+        located = {name: evolve(t, cwd=t.cwd and locate(t.cwd)) for name, t in tables.items()}
+        return {name: _expand_env(f"{section}.{name}", t, environ) for name, t in located.items()}
+
+    config = evolve(
+        config,
+        agent=evolve(config.agent, hidden_paths=[*map(locate, config.agent.hidden_paths)]),
+        providers=programs("providers", config.providers),
+        tools=programs("tools", config.tools),
+        created_tools=_expand_env("created_tools", config.created_tools, environ),
+    )
+    if config.agent.model is None:
+        return config
+    return with_default_model(config, "agent.model", config.agent.model, folder, environ)
+
+
+def _check_servers(config: Config) -> None:
+    for name, provider in config.providers.items():
+        if not provider.command:
+            continue
+        if server_id(name) in config.tools:
+            raise Malformed(f"tools.{server_id(name)}: is the id of {name}'s server; rename it")
+        if provider.base_url:
+            url = urlsplit(provider.base_url)
+            if url.scheme != "http" or not url.port or not is_loopback(url.hostname or ""):
+                raise Malformed(
+                    f'providers.{name}.base_url: with a command, must be like "http://127.0.0.1:'
+                    '8080/v1"; or leave it out, and put {port} in the command'
+                )
+        elif not any("{port}" in text for text in (*provider.command, *provider.env.values())):
+            raise Malformed(
+                f"providers.{name}.command: must have {{port}} where the port goes, "
+                "unless base_url says where it listens"
+            )
+
+
+def _check_prices(config: Config) -> None:
+    for name in config.prices:
+        provider = name.partition("/")[0]
+        if provider not in config.providers and not provider.endswith(".gguf"):
+            raise Malformed(
+                f'prices."{name}": must be named "provider/model" or "provider", where the '
+                f"provider is one of {', '.join(sorted(config.providers))}"
+            )
 
 
 def _read(path: Path) -> str:
@@ -67,10 +103,6 @@ def _parse(text: str) -> dict[str, object]:
         raise Malformed(f"not valid TOML: {error}") from None
     except RecursionError:
         raise Malformed("not valid TOML: it is nested too deeply") from None
-
-
-def _locate(tool: ToolConfig, folder: Path) -> ToolConfig:
-    return evolve(tool, cwd=tool.cwd and str(folder.absolute() / expanduser(tool.cwd)))
 
 
 def _expand_env(table: str, tool: S, environ: Mapping[str, str]) -> S:

@@ -34,6 +34,10 @@ class UnknownSession(StateError):
         super().__init__(f"there is no session {session_id}")
 
 
+class UnknownPersona(StateError):
+    pass
+
+
 class UnknownServer(StateError):
     def __init__(self, server_id: str) -> None:
         super().__init__(f"there is no server {server_id!r}")

@@ -40,18 +40,18 @@ def read_interpreter(script: Path) -> list[str] | None:
     return [] if b"\0" in start else None
 
 
-def open_regular(path: Path, flags: int = 0) -> int:
+def open_regular(path: Path | str, flags: int = 0, folder: int | None = None) -> int:
     """A descriptor to read from. A plain `open` would wait for ever on a named pipe."""
-    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | flags)
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | flags, dir_fd=folder)
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.close(descriptor)
         raise OSError(errno.EINVAL, "Not a regular file", str(path))
     return descriptor
 
 
-def sync(path: Path) -> None:
+def sync(path: Path | str, folder: int | None = None) -> None:
     """Of a folder, this makes its renames durable."""
-    descriptor = os.open(path, os.O_RDONLY)
+    descriptor = os.open(path, os.O_RDONLY, dir_fd=folder)
     try:
         os.fsync(descriptor)
     finally:

@@ -42,23 +42,27 @@ def extend_draft(db: Connection, ticket: Ticket, text: str) -> None:
     db.execute("INSERT INTO drafts (generation_id, text) VALUES (?, ?)", (ticket.id, text))
 
 
-def add_step(db: Connection, ticket: Ticket, message: Message) -> SessionRecord:
+def discard_draft(db: Connection, ticket: Ticket) -> None:
     db.execute("DELETE FROM drafts WHERE generation_id = ?", (ticket.id,))
-    return sessions.append(db, ticket.session_id, message)
+
+
+def add_step(db: Connection, ticket: Ticket, *messages: Message) -> SessionRecord:
+    discard_draft(db, ticket)
+    return [sessions.append(db, ticket.session_id, message) for message in messages][-1]
 
 
 def end(
-    db: Connection, ticket: Ticket, reason: StopReason, last: Message | None = None
+    db: Connection, ticket: Ticket, reason: StopReason, *last: Message, detail: str | None = None
 ) -> SessionRecord:
     """Close a generation that has begun. `last` is what there is of the step that it was in."""
-    if last:
-        sessions.append(db, ticket.session_id, last)
+    for message in last:
+        sessions.append(db, ticket.session_id, message)
     for call in sessions.unanswered_calls(db, ticket.session_id):
         text = f"[This call was not run. The turn ended early: {reason}.]"
         sessions.append(db, ticket.session_id, ToolResult(call.id, text, is_error=True))
     withdraw(db, ticket)
     record = sessions.touch(db, ticket.session_id, None)
-    sessions.mark_last_message(db, record, reason)
+    sessions.mark_last_message(db, record, reason, detail)
     return record
 
 
@@ -78,7 +82,7 @@ def recover(db: Connection) -> int:
 def _interrupt(db: Connection, ticket: Ticket) -> None:
     if _queued_prompt(db, ticket) is not None:
         begin(db, ticket)
-    end(db, ticket, StopReason.INTERRUPTED, _step_under_way(db, ticket))
+    end(db, ticket, StopReason.INTERRUPTED, *_step_under_way(db, ticket))
 
 
 def _queued_prompt(db: Connection, ticket: Ticket) -> str | None:
@@ -87,11 +91,11 @@ def _queued_prompt(db: Connection, ticket: Ticket) -> str | None:
     return prompt
 
 
-def _step_under_way(db: Connection, ticket: Ticket) -> Message | None:
-    # Calls run one at a time, so only the first without a result can have started.
+def _step_under_way(db: Connection, ticket: Ticket) -> list[Message]:
+    # Only reads run side by side, so only the first call without a result can have had an effect.
     if calls := sessions.unanswered_calls(db, ticket.session_id):
         text = "[This call was interrupted. It may have run in part or in full.]"
-        return ToolResult(calls[0].id, text, is_error=True)
+        return [ToolResult(calls[0].id, text, is_error=True)]
     rows = db.execute("SELECT text FROM drafts WHERE generation_id = ? ORDER BY id", (ticket.id,))
     draft = "".join(piece for [piece] in rows)
-    return AssistantMessage(draft) if draft else None
+    return [AssistantMessage(draft)] if draft else []

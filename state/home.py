@@ -37,6 +37,9 @@ class Home:
         self.artifacts = path / "artifacts"
         self.workspaces = path / "tools"
         self.staging = path / "staging"
+        self.personas = path / "agents"
+        self.session_folders = path / "sessions"
+        self.scratch = path / "scratch"
 
     @classmethod
     def locate(cls, environ: Mapping[str, str]) -> "Home":

@@ -103,6 +103,56 @@ MIGRATIONS = (
     -- Paths that nothing refers to, and that may still exist.
     CREATE TABLE leftovers (path TEXT PRIMARY KEY);
     """,
+    """
+    -- Every request to a model. It outlives its session, so that deleting one refunds nothing.
+    CREATE TABLE requests (
+        session_id         TEXT NOT NULL,
+        model              TEXT NOT NULL,
+        at                 REAL NOT NULL,
+        tokens_in          INTEGER NOT NULL,
+        tokens_out         INTEGER NOT NULL,
+        tokens_cache_read  INTEGER NOT NULL,
+        tokens_cache_write INTEGER NOT NULL,
+        cost_usd           REAL,
+        estimated          INTEGER NOT NULL
+    );
+    CREATE INDEX requests_by_time ON requests (at);
+    INSERT INTO requests SELECT session_id, model, created_at, tokens_in, tokens_out, 0, 0, NULL, 0
+        FROM messages WHERE model IS NOT NULL;
+
+    ALTER TABLE sessions ADD workspace TEXT;
+    ALTER TABLE sessions ADD persona TEXT;
+    ALTER TABLE sessions ADD tokens_in INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE sessions ADD tokens_out INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE sessions ADD cost_usd REAL;
+    UPDATE sessions SET (tokens_in, tokens_out, cost_usd) = (
+        SELECT total(tokens_in), total(tokens_out), CASE count(model) WHEN 0 THEN 0 END
+        FROM messages WHERE session_id = sessions.id
+    );
+
+    ALTER TABLE messages DROP tokens_in;
+    ALTER TABLE messages DROP tokens_out;
+    ALTER TABLE messages ADD echo TEXT;
+    ALTER TABLE messages ADD verdict TEXT;
+    ALTER TABLE messages ADD stop_detail TEXT;
+
+    CREATE TABLE views (id TEXT PRIMARY KEY REFERENCES sessions ON DELETE CASCADE, view TEXT);
+
+    CREATE TABLE seen_files (
+        session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        path       BLOB NOT NULL,
+        digest     BLOB NOT NULL,
+        PRIMARY KEY (session_id, path)
+    );
+
+    -- Answers to approvals that hold for the rest of a session.
+    CREATE TABLE rulings (
+        session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        action     TEXT NOT NULL,
+        allowed    INTEGER NOT NULL,
+        PRIMARY KEY (session_id, action)
+    );
+    """,
 )
 
 

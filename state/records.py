@@ -1,6 +1,7 @@
 """What a session is made of."""
 
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 from attrs import frozen
@@ -8,23 +9,50 @@ from attrs import frozen
 from .errors import Malformed
 from .strict import parse_json
 
+Echo = dict[str, Any]
+"""Reasoning and signatures that a model wants back, in its provider's own form."""
+
 
 class StopReason(StrEnum):
     COMPLETED = "completed"
     CANCELLED = "cancelled"
     MAX_TURNS = "max_turns"
     MAX_TOKENS = "max_tokens"
+    BUDGET = "budget"
     ERROR = "error"
     INTERRUPTED = "interrupted"
+
+
+class Verdict(StrEnum):
+    """Why a call was let through, or was not."""
+
+    ALLOWED = "allowed"
+    APPROVED = "approved"
+    DENIED = "denied"
+    DECLINED = "declined"
+    EXPIRED = "expired"
+    PROTECTED = "protected"
 
 
 @frozen
 class Usage:
     tokens_in: int = 0
+    """Those read from a cache or written to one are among them."""
     tokens_out: int = 0
+    tokens_cache_read: int = 0
+    tokens_cache_write: int = 0
+    cost_usd: float | None = None
+    """None is unknown, and so is any sum that it is part of."""
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(self.tokens_in + other.tokens_in, self.tokens_out + other.tokens_out)
+        mine, theirs = self.cost_usd, other.cost_usd
+        return Usage(
+            self.tokens_in + other.tokens_in,
+            self.tokens_out + other.tokens_out,
+            self.tokens_cache_read + other.tokens_cache_read,
+            self.tokens_cache_write + other.tokens_cache_write,
+            None if mine is None or theirs is None else mine + theirs,
+        )
 
 
 @frozen
@@ -33,7 +61,9 @@ class ToolCall:
     name: str
     arguments: str
     """As the model wrote them, which need not be JSON."""
+    echo: Echo | None = None
 
+    @cached_property
     def parsed_arguments(self) -> dict[str, Any] | None:
         try:
             parsed = parse_json(self.arguments)
@@ -52,8 +82,8 @@ class AssistantMessage:
     text: str
     calls: tuple[ToolCall, ...] = ()
     model: str | None = None
-    """Unknown for a reply that was recovered from its draft, and its usage then reads as zero."""
-    usage: Usage = Usage()
+    """Unknown for a reply that was recovered from its draft."""
+    echo: Echo | None = None
 
 
 @frozen
@@ -61,6 +91,8 @@ class ToolResult:
     call_id: str
     text: str
     is_error: bool = False
+    verdict: Verdict | None = None
+    """None if the call never got as far as needing permission."""
 
 
 Message = UserMessage | AssistantMessage | ToolResult
@@ -68,9 +100,11 @@ Message = UserMessage | AssistantMessage | ToolResult
 
 @frozen
 class StoredMessage:
+    position: int
     message: Message
-    stop_reason: StopReason | None
+    stop_reason: StopReason | None = None
     """Set on the last message of a generation."""
+    stop_detail: str | None = None
 
 
 @frozen
@@ -84,3 +118,8 @@ class SessionRecord:
     turns: int = 0
     message_count: int = 0
     tool_calls: int = 0
+    workspace: str | None = None
+    persona: str | None = None
+    tokens_in: int = 0
+    tokens_out: int = 0
+    cost_usd: float | None = 0.0

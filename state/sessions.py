@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Iterator
 from contextlib import closing
 from sqlite3 import Connection, Cursor, Row
 
@@ -16,12 +17,10 @@ from .records import (
     StoredMessage,
     ToolCall,
     ToolResult,
-    Usage,
     UserMessage,
+    Verdict,
 )
 from .rows import insert
-
-_COST_OF_A_MESSAGE = 100
 
 
 def create(db: Connection, record: SessionRecord) -> None:
@@ -38,6 +37,11 @@ def touch(db: Connection, session_id: str, cwd: str | None) -> SessionRecord:
         (time.time(), cwd, session_id),
     )
     return _only(rows, session_id)
+
+
+def equip(db: Connection, session_id: str, workspace: str, persona: str | None) -> None:
+    query = "UPDATE sessions SET workspace = ?, persona = ? WHERE id = ?"
+    db.execute(query, (workspace, persona, session_id))
 
 
 def delete(db: Connection, session_id: str) -> None:
@@ -70,10 +74,13 @@ def append(db: Connection, session_id: str, message: Message) -> SessionRecord:
     return record
 
 
-def mark_last_message(db: Connection, record: SessionRecord, reason: StopReason) -> None:
+def mark_last_message(
+    db: Connection, record: SessionRecord, reason: StopReason, detail: str | None
+) -> None:
     db.execute(
-        "UPDATE messages SET stop_reason = ? WHERE session_id = ? AND position = ?",
-        (reason, record.id, record.message_count - 1),
+        """UPDATE messages SET stop_reason = ?, stop_detail = ?
+           WHERE session_id = ? AND position = ?""",
+        (reason, detail, record.id, record.message_count - 1),
     )
 
 
@@ -87,16 +94,16 @@ def messages(
     return get(db, session_id), [_stored(row) for row in rows]
 
 
-def latest_exchanges(db: Connection, session_id: str, length: int) -> list[StoredMessage]:
-    """The newest messages, back to the first prompt that lies `length` characters from the end."""
-    found = []
-    with _newest_first(db, session_id) as rows:
-        for row in rows:
-            found.append(_stored(row))
-            length -= len(row["text"]) + len(row["calls"] or "") + _COST_OF_A_MESSAGE
-            if length <= 0 and row["role"] == "user":
-                break
-    return found[::-1]
+def history(db: Connection, session_id: str, start: int) -> Iterator[StoredMessage]:
+    """The messages from `start` on, led by the prompt that the first of them follows from."""
+    opening = db.execute(
+        """SELECT * FROM messages WHERE session_id = ? AND position <= ? AND role = 'user'
+           ORDER BY position DESC LIMIT 1""",
+        (session_id, start),
+    )
+    yield from [_stored(row) for row in opening.fetchall() if row["position"] < start]
+    query = "SELECT * FROM messages WHERE session_id = ? AND position >= ? ORDER BY position"
+    yield from map(_stored, db.execute(query, (session_id, start)))
 
 
 def unanswered_calls(db: Connection, session_id: str) -> tuple[ToolCall, ...]:
@@ -123,27 +130,29 @@ def _columns(message: Message) -> dict[str, object]:
     match message:
         case UserMessage(text):
             return {"role": "user", "text": text}
-        case AssistantMessage(text, calls, model, usage):
+        case AssistantMessage(text, calls, model, echo):
             return {
                 "role": "assistant",
                 "text": text,
                 "calls": json.dumps([asdict(call) for call in calls]),
                 "model": model,
-                **asdict(usage),
+                "echo": json.dumps(echo) if echo else None,
             }
         case ToolResult():
             return {"role": "tool", **asdict(message)}
 
 
 def _stored(row: Row) -> StoredMessage:
-    return StoredMessage(_message(row), row["stop_reason"] and StopReason(row["stop_reason"]))
+    reason = row["stop_reason"] and StopReason(row["stop_reason"])
+    return StoredMessage(row["position"], _message(row), reason, row["stop_detail"])
 
 
 def _message(row: Row) -> Message:
     if row["role"] == "user":
         return UserMessage(row["text"])
     if row["role"] == "tool":
-        return ToolResult(row["call_id"], row["text"], bool(row["is_error"]))
+        verdict = row["verdict"] and Verdict(row["verdict"])
+        return ToolResult(row["call_id"], row["text"], bool(row["is_error"]), verdict)
     calls = tuple(ToolCall(**call) for call in json.loads(row["calls"]))
-    usage = Usage(row["tokens_in"], row["tokens_out"])
-    return AssistantMessage(row["text"], calls, row["model"], usage)
+    echo = row["echo"] and json.loads(row["echo"])
+    return AssistantMessage(row["text"], calls, row["model"], echo)

@@ -1,7 +1,7 @@
-"""A nursery for tasks that exist only to serve the block that started them."""
+"""Nurseries for tasks that exist only to serve the block that started them."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 
 import trio
 
@@ -13,10 +13,24 @@ async def open_helpers() -> AsyncIterator[trio.Nursery]:
     A plain nursery wraps every error in a group, so adding a helper to a function would change
     which `except` clauses of its callers match.
     """
-    try:
+    with _unwrapping():
         async with trio.open_nursery() as nursery:
             yield nursery
             nursery.cancel_scope.cancel()
+
+
+async def run_together(works: Iterable[Callable[[], Awaitable[None]]]) -> None:
+    """Wait for them all, and raise a lone error as itself."""
+    with _unwrapping():
+        async with trio.open_nursery() as nursery:
+            for work in works:
+                nursery.start_soon(work)
+
+
+@contextmanager
+def _unwrapping() -> Iterator[None]:
+    try:
+        yield
     except BaseExceptionGroup as group:
         _, errors = group.split(trio.Cancelled)
         if errors is None or len(errors.exceptions) > 1:

@@ -17,7 +17,7 @@ def model():
     with run_scripted_model() as model:
         yield model
         # The daemon retries a refusal with less history, which would hide that it was malformed.
-        assert 400 not in model.statuses()
+        assert model.refusals() == []
 
 
 @pytest.fixture

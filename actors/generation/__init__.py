@@ -1,17 +1,23 @@
 """The work that answers one prompt: requests to a model, and the tool calls between them."""
 
+from .approvals import Answer, Approval, Approvals
+from .engine import Engine
 from .generation import Generation, Outcome
-from .models import Models
+from .ledger import Ledger
 from .progress import Phase
-from .prompt import Engine, Prompt
+from .prompt import Prompt, Setup
 from .transcript import Transcript
 
 __all__ = [
+    "Answer",
+    "Approval",
+    "Approvals",
     "Engine",
     "Generation",
-    "Models",
+    "Ledger",
     "Outcome",
     "Phase",
     "Prompt",
+    "Setup",
     "Transcript",
 ]

@@ -1,121 +1,156 @@
 """The agent loop: ask the model, run the calls that it makes, and ask again."""
 
+import logging
+from functools import partial
+
 import trio
 from attrs import evolve
 
-from ...state.records import AssistantMessage, Message, StopReason, ToolCall, Usage
-from ...supervisor import open_helpers, open_supervisor
+from ...state import recall
+from ...state.autonomy import Autonomy
+from ...state.records import AssistantMessage, Message, StopReason
+from ...supervisor import Supervisor, open_supervisor
+from ..builtin.background import Background
+from ..builtin.errand import Bench
 from ..errors import ProviderError, RequestRefused
-from . import provider
-from .context import Context, estimate_tokens
-from .openai_request import request_body
-from .openai_stream import Completion
+from ..model import BYTES_PER_TOKEN, Request, open_server
+from ..workspace.sandbox import Sandbox
+from ..workspace.workspace import Workspace
+from .asker import Asker
+from .budget import Budget
+from .context import Context
+from .engine import Engine
+from .instructions import read_notes, system_prompt
+from .permissions import Permissions
 from .progress import Phase, Progress
-from .prompt import Engine, Prompt
+from .prompt import Prompt, Setup
 from .toolbox import Toolbox
 from .transcript import Transcript
 
-DRAFT_INTERVAL = 1.0
-"""Seconds of streamed text that killing the daemon can lose."""
-_ERROR_LENGTH = 1000
+logger = logging.getLogger(__name__)
+
+_ERROR_LENGTH = 2500
 
 
 class Agent:
     def __init__(
-        self, prompt: Prompt, engine: Engine, transcript: Transcript, progress: Progress
+        self,
+        prompt: Prompt,
+        setup: Setup,
+        engine: Engine,
+        transcript: Transcript,
+        progress: Progress,
+        background: Background,
     ) -> None:
+        self.budget = Budget(setup, engine.config, engine.ledger)
+        self._prompt = prompt
+        self._setup = setup
         self._engine = engine
         self._transcript = transcript
         self._progress = progress
-        self._model = engine.models.resolve_for(transcript.record, prompt.model)
-        self._max_turns = prompt.max_turns or engine.config.max_turns
-        self._toolbox = Toolbox(engine.autonomy_for(prompt), engine.runtime, progress.touch)
-        self._context = Context([])
-        self._streamed: list[str] = []
-        self._unsaved: Message | None = None
+        self._background = background
+        self._asker: Asker | None = None
+        self._toolbox: Toolbox | None = None
+        self._unsaved: AssistantMessage | None = None
 
     async def work(self) -> StopReason:
         """However this ends, the model connection is closed and every command's tree is gone."""
-        self._context = Context(await self._transcript.history())
-        async with open_supervisor() as commands:
-            for _ in range(self._max_turns):
+        engine, setup = self._engine, self._setup
+        self._progress.advance(Phase.LOADING if setup.model.config.command else Phase.WAITING)
+        try:
+            async with open_server(setup.model, engine.tools) as server, open_supervisor() as owner:
                 self._progress.advance(Phase.WAITING)
-                completion = await self._ask_model()
-                self._unsaved = self._take_reply(completion.calls, completion.usage)
-                if not completion.calls:
-                    return StopReason.MAX_TOKENS if completion.truncated else StopReason.COMPLETED
-                await self._save()
-                for call in completion.calls:
-                    self._progress.advance(Phase.TOOL)
-                    self._unsaved = await self._toolbox.call(call, commands)
-                    await self._save()
-        # Rho's clients know no stop reason, and would take the text so far for a whole answer.
-        self._progress.text.append(f"\n\n[Stopped at the turn limit of {self._max_turns}.]")
-        return StopReason.MAX_TURNS
+                asker = self._asker = Asker(
+                    engine,
+                    setup,
+                    server,
+                    self.budget,
+                    self._transcript,
+                    self._progress,
+                    detached=self._prompt.detached,
+                )
+                return await self._converse(asker, *await self._equip(asker, owner))
+        except ProviderError as error:
+            raise self._explain(error) from None
 
-    def last_step(self) -> Message | None:
-        """What `work` had not stored when it ended. A call that was still arriving is dropped."""
-        return self._take_reply() if self._streamed else self._unsaved or self._toolbox.unfinished()
+    def last_step(self) -> list[Message]:
+        """What `work` had not stored when it ended."""
+        reply = self._unsaved or (self._asker and self._asker.reply and self._asker.reply.so_far())
+        return [reply] if reply else [*self._toolbox.unsaved()] if self._toolbox else []
 
-    async def _save(self) -> None:
-        assert self._unsaved
-        await self._transcript.add_step(self._unsaved)
-        self._context.add(self._unsaved)
-        self._unsaved = None
-
-    async def _ask_model(self) -> Completion:
-        if window := self._model.config.context_window:
-            self._context.fit(window)
-        async with open_helpers() as helpers:
-            helpers.start_soon(self._keep_drafts)
-            try:
-                return await self._complete()
-            except ProviderError as error:
-                raise self._explain(error) from None
-
-    async def _complete(self) -> Completion:
+    async def _converse(
+        self, asker: Asker, toolbox: Toolbox, context: Context, frame: Request
+    ) -> StopReason:
         while True:
-            messages, functions = self._context.messages, self._toolbox.functions
-            body = request_body(self._model, self._system_prompt(), messages, functions)
+            self.budget.check_turn(self._transcript.turns)
+            reply = self._unsaved = await self._next_reply(asker, context, frame)
+            if not reply.calls:
+                is_cut_off = asker.reply and asker.reply.truncated
+                return StopReason.MAX_TOKENS if is_cut_off else StopReason.COMPLETED
+            await self._transcript.add_step(reply)
+            self._unsaved = asker.reply = None
+            self._progress.advance(Phase.TOOL)
+            results = await toolbox.run(reply.calls)
+            context.add(reply, *results)
+            self.budget.note_calls(reply.calls, results)
+
+    async def _next_reply(self, asker: Asker, context: Context, frame: Request) -> AssistantMessage:
+        """What the context gave up is stored only with a reply, so a failure costs no history."""
+        view = context.view
+        while True:
+            await self._make_room(asker, context)
             try:
-                return await provider.complete(self._engine.http, self._model, body, self._on_event)
+                reply = await asker.ask(evolve(frame, messages=context.messages))
             except RequestRefused as refusal:
-                if self._streamed or not self._context.shed(too_long=refusal.too_long):
+                if (asker.reply and asker.reply.pieces) or not context.concede(refusal):
                     raise
+            else:
+                if context.view != view:
+                    self._transcript.note(recall.save_view, context.view)
+                return reply
+
+    async def _make_room(self, asker: Asker, context: Context) -> None:
+        if (fold := context.fit()) is None:
+            return
+        self._progress.advance(Phase.SUMMARISING)
+        try:
+            if summary := (await asker.ask_quietly(fold.request(), 4 * fold.size)).strip():
+                context.improve(fold, summary)
+        except ProviderError as error:
+            session_id = self._transcript.record.id
+            logger.warning("session %s: no summary: %s", session_id, self._explain(error))
+
+    async def _equip(self, asker: Asker, commands: Supervisor) -> tuple[Toolbox, Context, Request]:
+        """The request has all but its messages."""
+        engine, setup, session_id = self._engine, self._setup, self._transcript.record.id
+        context, rulings = await self._transcript.recall(partial(Context, setup.model.full_name))
+        workspace, notes = await trio.to_thread.run_sync(
+            self._open_workspace, asker.window // 8 * BYTES_PER_TOKEN, abandon_on_cancel=True
+        )
+        approvals = engine.approvals if self._prompt.approvals else None
+        permissions = Permissions(session_id, setup.autonomy, rulings, approvals, self._progress)
+        bench = Bench(
+            session_id,
+            engine.runtime,
+            workspace,
+            Sandbox(engine.bubblewrap, workspace, engine.workspaces.scratch_of(session_id)),
+            commands,
+            self._background,
+            self._progress.touch,
+        )
+        toolbox = self._toolbox = Toolbox(bench, permissions, self._transcript)
+        system = system_prompt(setup.persona, workspace, permissions, notes)
+        frame = Request(system, [], toolbox.functions)
+        context.allow(max(asker.request_limit - frame.tokens, asker.request_limit // 4))
+        return toolbox, context, frame
+
+    def _open_workspace(self, notes_size: int) -> tuple[Workspace, str | None]:
+        confined = self._setup.autonomy is not Autonomy.YOLO
+        workspace = self._engine.workspaces.open(self._setup.workspace, confined=confined)
+        return workspace, read_notes(workspace, notes_size, self._engine.runtime.redact)
 
     def _explain(self, error: ProviderError) -> ProviderError:
         """One short line. It is redacted because providers quote a key that they refuse."""
         said = self._engine.runtime.redact(str(error))[:_ERROR_LENGTH]
-        return ProviderError(" ".join([self._model.full_name, *said.split()]))
-
-    def _on_event(self, text: str) -> None:
-        self._progress.advance(Phase.STREAMING)
-        if text:
-            self._streamed.append(text)
-            self._progress.text.append(text)
-
-    async def _keep_drafts(self) -> None:
-        saved = 0
-        while True:
-            await trio.sleep(DRAFT_INTERVAL)
-            if pieces := self._streamed[saved:]:
-                saved += len(pieces)
-                await self._transcript.extend_draft("".join(pieces))
-
-    def _take_reply(
-        self, calls: tuple[ToolCall, ...] = (), usage: Usage | None = None
-    ) -> AssistantMessage:
-        reply = AssistantMessage("".join(self._streamed), calls, self._model.full_name)
-        self._streamed.clear()
-        usage = usage or Usage(self._context.tokens, estimate_tokens(reply))
-        return evolve(reply, usage=usage)
-
-    def _system_prompt(self) -> str:
-        lines = ["You are a capable assistant. Be direct and accurate."]
-        if self._toolbox.functions:
-            lines.append(
-                f"Your tools run on the user's machine, in {self._engine.runtime.workspace}."
-            )
-        if self._context.shortened:
-            lines.append("Earlier parts of this conversation are left out.")
-        return " ".join(lines)
+        said = said.encode(errors="replace").decode()
+        return ProviderError(" ".join([self._setup.model.full_name, *said.split()]))

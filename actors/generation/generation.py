@@ -9,10 +9,13 @@ from attrs import frozen
 from ...state.errors import StateError
 from ...state.records import StopReason, Usage
 from ...supervisor import Batch, NotRunning
+from ..builtin.background import Background
 from ..errors import ActorError
 from .agent import Agent
+from .budget import CapReached
+from .engine import Engine
 from .progress import Phase, Progress
-from .prompt import Engine, Prompt
+from .prompt import Prompt, Setup
 from .transcript import Transcript
 
 logger = logging.getLogger(__name__)
@@ -28,11 +31,17 @@ class Outcome:
 
 class Generation:
     def __init__(
-        self, prompt: Prompt, engine: Engine, transcript: Transcript, scope: trio.CancelScope
+        self,
+        prompt: Prompt,
+        setup: Setup,
+        engine: Engine,
+        transcript: Transcript,
+        scope: trio.CancelScope,
     ) -> None:
         """Cancelling `scope` cancels the generation, whether or not it has started."""
         self.session_id = transcript.record.id
         self._prompt = prompt
+        self._setup = setup
         self._engine = engine
         self._transcript = transcript
         self._scope = scope
@@ -75,39 +84,56 @@ class Generation:
         """Follow the reply. After the last batch there is an `outcome`."""
         return await self._progress.text.read(cursor)
 
-    async def run(self, on_end: Callable[[], None], *, task_status: trio.TaskStatus[None]) -> None:
+    async def run(
+        self,
+        background: Background,
+        on_end: Callable[[], None],
+        *,
+        task_status: trio.TaskStatus[None],
+    ) -> None:
         task_status.started()
         # What is left if the cancellation came from above, and not through this one's own scope.
-        reason, error = StopReason.INTERRUPTED, None
+        reason, error, detail = StopReason.INTERRUPTED, None, None
         try:
             with self._scope:
-                reason = await self._answer()
+                reason = await self._answer(background)
             if self._scope.cancelled_caught:
                 reason = StopReason.CANCELLED
+        except CapReached as cap:
+            reason, detail = cap.reason, str(cap)
+            # Rho's clients know no stop reason, and would take the text so far for a whole answer.
+            self._progress.text.append(f"\n\n[{detail}]")
         except Exception as failure:
             reason, error = StopReason.ERROR, self._report(failure)
+            detail = str(error) if isinstance(error, ActorError | StateError) else None
         finally:
-            await self._end(reason, error)
+            self._progress.advance(Phase.ENDING)
+            if reason is StopReason.CANCELLED and self._transcript.begun:
+                await background.stop()
+            await self._end(reason, detail, error)
             on_end()
 
-    async def _answer(self) -> StopReason:
-        await self._transcript.accept(self._prompt, begin=self._turn.is_set())
+    async def _answer(self, background: Background) -> StopReason:
+        prompt, setup, transcript = self._prompt, self._setup, self._transcript
+        await transcript.accept(prompt, setup, begin=self._turn.is_set())
         self._progress.advance(Phase.QUEUED)
-        if not self._transcript.begun:
+        if not transcript.begun:
             await self._turn.wait()
-            await self._transcript.begin()
-        self._progress.advance(Phase.WAITING)
-        self._agent = Agent(self._prompt, self._engine, self._transcript, self._progress)
+            await transcript.begin(prompt, setup)
+            # The prompts before it may have changed what it inherits.
+            setup = await self._engine.prepare(prompt, self.session_id, transcript.record)
+        self._agent = Agent(prompt, setup, self._engine, transcript, self._progress, background)
         return await self._agent.work()
 
-    async def _end(self, reason: StopReason, error: Exception | None) -> None:
-        self._progress.advance(Phase.ENDING)
+    async def _end(self, reason: StopReason, detail: str | None, error: Exception | None) -> None:
+        agent = self._agent
         try:
-            await self._transcript.end(reason, self._agent.last_step() if self._agent else None)
+            await self._transcript.end(reason, detail, agent.last_step() if agent else [])
         except Exception as failure:
             reason, error = StopReason.ERROR, error or self._report(failure)
         # No await from here on: whoever sees the end of the text also sees the session idle.
-        self._outcome = Outcome(reason, self._transcript.turns, self._transcript.usage, error)
+        usage = agent.budget.usage if agent else Usage(cost_usd=0)
+        self._outcome = Outcome(reason, self._transcript.turns, usage, error)
         self._progress.advance(Phase.ENDED)
         self._progress.text.close()
 

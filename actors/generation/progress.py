@@ -13,19 +13,25 @@ _COST_OF_A_PIECE = 100
 class Phase(StrEnum):
     STORING = "storing"
     QUEUED = "queued"
+    LOADING = "loading"
+    SUMMARISING = "summarising"
     WAITING = "waiting"
     STREAMING = "streaming"
     TOOL = "tool"
+    APPROVAL = "approval"
     ENDING = "ending"
     ENDED = "ended"
 
 
 _TRANSITIONS: dict[Phase, set[Phase]] = {
     Phase.STORING: {Phase.QUEUED, Phase.ENDING},
-    Phase.QUEUED: {Phase.WAITING, Phase.ENDING},
-    Phase.WAITING: {Phase.STREAMING, Phase.ENDING},
-    Phase.STREAMING: {Phase.TOOL, Phase.ENDING},
-    Phase.TOOL: {Phase.WAITING, Phase.ENDING},
+    Phase.QUEUED: {Phase.LOADING, Phase.WAITING, Phase.ENDING},
+    Phase.LOADING: {Phase.WAITING, Phase.ENDING},
+    Phase.SUMMARISING: {Phase.WAITING, Phase.ENDING},
+    Phase.WAITING: {Phase.SUMMARISING, Phase.STREAMING, Phase.TOOL, Phase.ENDING},
+    Phase.STREAMING: {Phase.SUMMARISING, Phase.WAITING, Phase.TOOL, Phase.ENDING},
+    Phase.TOOL: {Phase.APPROVAL, Phase.SUMMARISING, Phase.WAITING, Phase.ENDING},
+    Phase.APPROVAL: {Phase.TOOL, Phase.ENDING},
     Phase.ENDING: {Phase.ENDED},
     Phase.ENDED: set(),
 }

@@ -1,13 +1,10 @@
-"""What a generation is asked, and what it works with."""
+"""What a generation is asked, and what that comes to once the defaults are applied."""
 
-import httpx2
 from attrs import frozen
 
 from ...state.autonomy import Autonomy
-from ...state.config import AgentConfig
-from ..errors import AutonomyDenied
-from ..runtime import Runtime
-from .models import Models
+from ...state.personas import Persona
+from ..model import Model, Tariff
 
 
 @frozen
@@ -17,24 +14,21 @@ class Prompt:
     text: str
     model: str | None = None
     cwd: str | None = None
+    workspace: str | None = None
+    persona: str | None = None
     autonomy: Autonomy | None = None
     max_turns: int | None = None
+    max_cost_usd: float | None = None
+    approvals: bool = False
+    detached: bool = False
 
 
 @frozen
-class Engine:
-    runtime: Runtime
-    config: AgentConfig
-    models: Models
-    http: httpx2.AsyncClient
-
-    def autonomy_for(self, prompt: Prompt) -> Autonomy:
-        cap = self.config.max_autonomy
-        if prompt.autonomy is None:
-            return min(Autonomy.BASIC, cap, key=lambda autonomy: autonomy.level)
-        if prompt.autonomy.level > cap.level:
-            raise AutonomyDenied(
-                f'autonomy "{prompt.autonomy}" is above this daemon\'s cap of "{cap}"; '
-                "raise max_autonomy under [agent] in its configuration"
-            )
-        return prompt.autonomy
+class Setup:
+    model: Model
+    tariff: Tariff
+    autonomy: Autonomy
+    workspace: str
+    persona: Persona | None
+    max_turns: int
+    max_cost_usd: float | None

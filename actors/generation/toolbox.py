@@ -1,54 +1,106 @@
-"""The tools that one generation may call, by its autonomy."""
+"""Runs the calls of one generation, and makes a result of whatever becomes of each."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Sequence
 
 import trio
 
-from ...state.autonomy import Autonomy
+from ...state import recall
 from ...state.errors import Malformed
-from ...state.records import ToolCall, ToolResult
-from ...state.strict import structure
-from ...supervisor import Supervisor
-from ..runtime import Runtime
-from .bash import BASH, BashArguments, Command
+from ...state.records import ToolCall, ToolResult, Verdict
+from ...supervisor import run_together
+from ..builtin.action import Action
+from ..builtin.catalog import FUNCTIONS, TOOLS, find_tool, parse_call
+from ..builtin.errand import Bench, Errand, Need
+from ..errors import ActionFailed, PathProtected
+from .permissions import Permissions
+from .transcript import Transcript
+
+READS_AT_ONCE = 8
+
+
+class _Attempt:
+    def __init__(
+        self, call: ToolCall, bench: Bench, permissions: Permissions, offered: list[type[Action]]
+    ) -> None:
+        self.errand = Errand(bench, self._permit)
+        self._call = call
+        self._permissions = permissions
+        self._offered = offered
+        self._verdict: Verdict | None = None
+        self._result: ToolResult | None = None
+
+    async def run(self) -> None:
+        try:
+            action = parse_call(self._call, self._offered)
+            self._result = self._answer(await action.run(self.errand), is_error=False)
+        except Malformed as error:
+            self._result = self._answer(f"This call was not run: {error}.")
+        except ActionFailed as error:
+            self._verdict = Verdict.PROTECTED if isinstance(error, PathProtected) else self._verdict
+            self._result = self._answer(str(error))
+
+    def result(self) -> ToolResult | None:
+        """Of one that was cancelled, what there is. None if it had no effect."""
+        so_far = self.errand.so_far
+        return self._result or (self._answer(so_far()) if so_far else None)
+
+    async def _permit(self, need: Need) -> None:
+        self._verdict, denial = await self._permissions.decide(self._call, need)
+        if denial:
+            raise ActionFailed(denial)
+
+    def _answer(self, text: str, *, is_error: bool = True) -> ToolResult:
+        storable = text.encode(errors="replace").decode()  # A file's name can be any bytes.
+        redacted = self.errand.bench.runtime.redact(storable)
+        return ToolResult(self._call.id, redacted, is_error, self._verdict)
 
 
 class Toolbox:
-    def __init__(self, autonomy: Autonomy, runtime: Runtime, on_output: Callable[[], None]) -> None:
-        self.functions = [BASH] if autonomy is Autonomy.YOLO else []
-        self._autonomy = autonomy
-        self._runtime = runtime
-        self._on_output = on_output
-        self._running: tuple[ToolCall, Command] | None = None
+    def __init__(self, bench: Bench, permissions: Permissions, transcript: Transcript) -> None:
+        self._offered = [tool for tool in TOOLS if permissions.may_reach(tool.LEVEL)]
+        self.functions = [FUNCTIONS[tool] for tool in self._offered]
+        self._bench = bench
+        self._permissions = permissions
+        self._transcript = transcript
+        self._attempts: list[_Attempt] = []
 
-    async def call(self, call: ToolCall, owner: Supervisor) -> ToolResult:
-        """A call that cannot be run is answered with the reason, so that the model can recover."""
-        await trio.lowlevel.checkpoint_if_cancelled()
-        try:
-            arguments = self._check(call)
-        except Malformed as error:
-            return ToolResult(call.id, f"This call was not run: {error}.", is_error=True)
-        command = Command(arguments, self._runtime, self._on_output)
-        self._running = call, command
-        await command.run(owner)
-        self._running = None
-        return ToolResult(call.id, *command.result())
+    async def run(self, calls: Sequence[ToolCall]) -> list[ToolResult]:
+        """Each result is on disk before anything else that has effects begins."""
+        results: list[ToolResult] = []
+        for batch in _batches(calls):
+            await trio.lowlevel.checkpoint_if_cancelled()
+            self._attempts = [
+                _Attempt(call, self._bench, self._permissions, self._offered) for call in batch
+            ]
+            await run_together(attempt.run for attempt in self._attempts)
+            done = self.unsaved()
+            await self._transcript.add_step(*done)
+            self._attempts = []
+            results += done
+        return results
 
-    def unfinished(self) -> ToolResult | None:
-        """What there is of a call that was cancelled."""
-        if self._running is None:
-            return None
-        call, command = self._running
-        return ToolResult(call.id, *command.result())
+    def unsaved(self) -> list[ToolResult]:
+        """Up to the first call that has no result, since results are stored in order."""
+        results = []
+        for attempt in self._attempts:
+            if (result := attempt.result()) is None:
+                break
+            results.append(result)
+            if attempt.errand.seen:
+                path, digest = attempt.errand.seen
+                self._transcript.note(recall.save_seen, os.fsencode(path), digest)
+        return results
 
-    def _check(self, call: ToolCall) -> BashArguments:
-        if call.name != BASH.name:
-            offered = ", ".join(function.name for function in self.functions) or "none"
-            raise Malformed(f"there is no tool {call.name[:64]!r}; the tools are: {offered}")
-        if BASH not in self.functions:
-            raise Malformed(
-                f'permission denied: Bash needs autonomy "yolo", not "{self._autonomy}"'
-            )
-        if (arguments := call.parsed_arguments()) is None:
-            raise Malformed("its arguments are not one complete JSON object")
-        return structure(arguments, BashArguments)
+
+def _batches(calls: Sequence[ToolCall]) -> list[list[ToolCall]]:
+    """Reads that follow one another share a batch. Any other call has one to itself."""
+    batches: list[list[ToolCall]] = []
+    can_join = False
+    for call in calls:
+        reads_only = (tool := find_tool(call.name)) is not None and tool.READS_ONLY
+        if not (reads_only and can_join and len(batches[-1]) < READS_AT_ONCE):
+            batches.append([])
+        batches[-1].append(call)
+        can_join = reads_only
+    return batches

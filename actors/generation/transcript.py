@@ -1,23 +1,17 @@
-"""One generation's writes to its session."""
+"""One generation's reads and writes of its session."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from sqlite3 import Connection
+from typing import Concatenate, ParamSpec, TypeVar
 
-from ...state import generations, sessions
+from ...state import generations, recall, sessions
 from ...state.generations import Ticket
-from ...state.records import (
-    AssistantMessage,
-    Message,
-    SessionRecord,
-    StopReason,
-    StoredMessage,
-    Usage,
-)
+from ...state.records import AssistantMessage, Message, SessionRecord, StopReason, StoredMessage
 from ...state.store import Store
-from .prompt import Prompt
+from .prompt import Prompt, Setup
 
-HISTORY_READ = 8 * 1024 * 1024
-"""Characters: more than a context window holds, and a ceiling on what an old session costs."""
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class Transcript:
@@ -34,17 +28,17 @@ class Transcript:
         self.record = record
         self.begun = False
         self.turns = 0
-        self.usage = Usage()
         self._store = store
         self._is_new = is_new
         self._publish = publish
         self._ticket: Ticket | None = None
+        self._notes: list[Callable[[Connection], None]] = []
 
     @property
     def accepted(self) -> bool:
         return self._ticket is not None
 
-    async def accept(self, prompt: Prompt, *, begin: bool) -> None:
+    async def accept(self, prompt: Prompt, setup: Setup, *, begin: bool) -> None:
         """Store the prompt. Beginning in the same commit saves a sync before the first token."""
 
         def change(db: Connection) -> tuple[Ticket, SessionRecord]:
@@ -52,43 +46,81 @@ class Transcript:
                 sessions.create(db, self.record)
             record = sessions.touch(db, self.record.id, prompt.cwd)
             ticket = generations.enqueue(db, record.id, prompt.text)
-            return ticket, generations.begin(db, ticket) if begin else record
+            return ticket, _begin(db, ticket, prompt, setup) if begin else record
 
         self._ticket, record = await self._store.write(change)
         self.begun = begin
         self._committed(record)
 
-    async def begin(self) -> None:
+    async def begin(self, prompt: Prompt, setup: Setup) -> None:
         assert self._ticket
-        self._committed(await self._store.write(generations.begin, self._ticket))
+        self._committed(await self._store.write(_begin, self._ticket, prompt, setup))
         self.begun = True
 
-    async def history(self) -> list[StoredMessage]:
-        return await self._store.read(sessions.latest_exchanges, self.record.id, HISTORY_READ)
+    async def recall(
+        self, build: Callable[[recall.View, Iterable[StoredMessage]], T]
+    ) -> tuple[T, dict[str, bool]]:
+        """The history, and the rulings. `build` runs in a thread, and may keep only a part."""
+
+        def query(db: Connection, id: str) -> tuple[T, dict[str, bool]]:
+            view = recall.load_view(db, id)
+            return build(view, sessions.history(db, id, view.start)), recall.load_rulings(db, id)
+
+        return await self._store.read(query, self.record.id)
+
+    def note(
+        self,
+        change: Callable[Concatenate[Connection, str, P], None],
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> None:
+        """Make a change to the session in the same commit as its next step, or its end."""
+        self._notes.append(lambda db: change(db, self.record.id, *args, **kwargs))
 
     async def extend_draft(self, text: str) -> None:
         assert self._ticket
         await self._store.write(generations.extend_draft, self._ticket, text)
 
-    async def add_step(self, message: Message) -> None:
+    async def discard_draft(self) -> None:
         assert self._ticket
-        self._committed(
-            await self._store.write(generations.add_step, self._ticket, message), message
-        )
+        await self._store.write(generations.discard_draft, self._ticket)
 
-    async def end(self, reason: StopReason, last: Message | None) -> None:
+    async def add_step(self, *messages: Message) -> None:
+        await self._write(lambda db, ticket: generations.add_step(db, ticket, *messages), messages)
+
+    async def end(self, reason: StopReason, detail: str | None, last: list[Message]) -> None:
         if self._ticket is None:
             return
         if self.begun:
-            record = await self._store.write(generations.end, self._ticket, reason, last)
-            self._committed(record, last)
+            await self._write(
+                lambda db, ticket: generations.end(db, ticket, reason, *last, detail=detail), last
+            )
         elif reason is not StopReason.INTERRUPTED:
             # An interrupted prompt stays queued: recovery puts it in the transcript, in order.
             await self._store.write(generations.withdraw, self._ticket)
 
-    def _committed(self, record: SessionRecord, message: Message | None = None) -> None:
-        if isinstance(message, AssistantMessage):
-            self.turns += 1
-            self.usage += message.usage
+    async def _write(
+        self, change: Callable[[Connection, Ticket], SessionRecord], added: Iterable[Message]
+    ) -> None:
+        def with_notes(db: Connection, ticket: Ticket) -> SessionRecord:
+            for note in self._notes:
+                note(db)
+            return change(db, ticket)
+
+        assert self._ticket
+        self._committed(await self._store.write(with_notes, self._ticket))
+        self._notes.clear()
+        self.turns += sum(isinstance(message, AssistantMessage) for message in added)
+
+    def _committed(self, record: SessionRecord) -> None:
         self.record = record
         self._publish(record)
+
+
+def _begin(db: Connection, ticket: Ticket, prompt: Prompt, setup: Setup) -> SessionRecord:
+    """What a prompt names holds from its own turn on, and not for those queued before it."""
+    stored = sessions.get(db, ticket.session_id)
+    workspace = prompt.workspace or stored.workspace or setup.workspace
+    persona = (setup.persona.name if setup.persona else None) if prompt.persona else stored.persona
+    sessions.equip(db, stored.id, workspace, persona)
+    return generations.begin(db, ticket)

@@ -1,17 +1,15 @@
-"""The actor for one session. It exists only while the session has work."""
+"""The actor for one session. It exists only while the session has prompts or commands."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from attrs import frozen
 
-from ...state import sessions
 from ...state.errors import UnknownSession
-from ...state.store import Store
-from ...supervisor import Actor, Reply
+from ...supervisor import Actor, Child, Reply
+from ..builtin.background import Background
 from ..errors import NothingToCancel, QueueFull
 from ..generation import Generation, Phase
-from .roster import Roster
 
 MAX_PROMPTS = 64
 """In one session at once: the one being answered and those waiting."""
@@ -44,19 +42,28 @@ _Message = _Submit | _Cancel | _Delete | _WorkEnded
 
 class Session(Actor[_Message]):
     def __init__(
-        self, id: str, store: Store, roster: Roster, on_retire: Callable[["Session"], None]
+        self, id: str, erase: Callable[[], Awaitable[None]], on_retire: Callable[["Session"], None]
     ) -> None:
         super().__init__(f"session {id}", capacity=2 * MAX_PROMPTS)
         self.id = id
-        self._store = store
-        self._roster = roster
+        self._erase = erase
         self._on_retire = on_retire
         self._generations: list[Generation] = []
+        self._background: Background | None = None
         self._deleting = False
 
     @property
     def active(self) -> Generation | None:
         return next(iter(self._unfinished()), None)
+
+    @property
+    def is_working(self) -> bool:
+        has_only_output = self._background and not self._background.is_empty
+        return bool(self.active or self.background_commands or not has_only_output)
+
+    @property
+    def background_commands(self) -> int:
+        return len(self._background.running) if self._background else 0
 
     async def submit(self, generation: Generation) -> None:
         await self._mailbox.ask(partial(_Submit, generation))
@@ -67,7 +74,12 @@ class Session(Actor[_Message]):
     async def delete(self) -> None:
         await self._mailbox.ask(_Delete, urgent=True)
 
+    def _begin(self) -> None:
+        self._background = Background(self._children, partial(self._notify, _WorkEnded()))
+
     def _handle(self, message: _Message) -> None:
+        background = self._background
+        assert background
         self._generations = self._unfinished()
         match message:
             case _Submit(reply=reply) | _Delete(reply=reply) if self._deleting:
@@ -77,24 +89,26 @@ class Session(Actor[_Message]):
             case _Submit(generation, reply):
                 self._generations.append(generation)
                 on_end = partial(self._notify, _WorkEnded())
-                self._children.start_soon("generation", partial(generation.run, on_end))
+                self._children.start_soon("generation", partial(generation.run, background, on_end))
                 reply.send(None)
-            case _Cancel(reply=reply) if not self._generations:
+            case _Cancel(reply=reply) if not (self._generations or background.running):
                 reply.fail(NothingToCancel(self.id))
             case _Cancel(queued_too, reply):
                 cancelled = self._cancel(self._generations if queued_too else self._generations[:1])
-                self._answer_later(reply, partial(_wait_ended, cancelled), then=_WorkEnded())
+                wait = partial(_wait_ended, *cancelled, *background.cancel())
+                self._answer_later(reply, wait, then=_WorkEnded())
             case _Delete(reply):
                 self._deleting = True
                 cancelled = self._cancel(self._generations)
-                self._answer_later(reply, partial(self._delete, cancelled), then=_WorkEnded())
+                delete = partial(self._delete, *cancelled, *background.cancel(ended_too=True))
+                self._answer_later(reply, delete, then=_WorkEnded())
             case _WorkEnded():
                 pass
         if self._generations:
             self._generations[0].proceed()
 
     def _retire(self) -> bool:
-        if self._generations:
+        if self._generations or (self._background and not self._background.is_empty):
             return False
         self._on_retire(self)
         return True
@@ -107,15 +121,14 @@ class Session(Actor[_Message]):
             generation.cancel()
         return list(generations)
 
-    async def _delete(self, cancelled: list[Generation]) -> None:
+    async def _delete(self, *cancelled: Generation | Child) -> None:
         try:
-            await _wait_ended(cancelled)
-            await self._store.write(sessions.delete, self.id)
-            self._roster.remove(self.id)
+            await _wait_ended(*cancelled)
+            await self._erase()
         finally:
             self._deleting = False
 
 
-async def _wait_ended(generations: list[Generation]) -> None:
-    for generation in generations:
-        await generation.wait_ended()
+async def _wait_ended(*cancelled: Generation | Child) -> None:
+    for each in cancelled:
+        await each.wait_ended()

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection
 from functools import partial
+from sqlite3 import Connection
 
 import trio
 from attrs import frozen
@@ -11,13 +12,14 @@ from ...state import sessions
 from ...state.records import SessionRecord, StoredMessage
 from ...supervisor import NotRunning, Supervisor, open_supervisor
 from ..errors import NothingToCancel, Overloaded
-from ..generation import Engine, Generation, Phase, Prompt, Transcript
+from ..generation import Engine, Generation, Phase, Prompt, Setup, Transcript
 from .naming import new_session_id, session_name
 from .roster import Roster
 from .session import Session
 
 MAX_WORKING = 1000
 STALE_AFTER = 30 * 60
+_TIDY_INTERVAL = 3600
 
 
 @frozen
@@ -26,11 +28,12 @@ class AgentStatus:
     state: str
     phase: Phase | None
     last_progress: float
+    background_commands: int
 
 
 class Sessions:
     def __init__(self, engine: Engine, roster: Roster) -> None:
-        self._engine = engine
+        self.engine = engine
         self._store = engine.runtime.store
         self._roster = roster
         self._actors: dict[str, Session] = {}
@@ -39,28 +42,28 @@ class Sessions:
     async def run(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         async with open_supervisor() as self._supervisor:
             task_status.started()
-            await trio.sleep_forever()
+            while True:
+                await self.engine.workspaces.clear_scratch(self._is_active)
+                await trio.sleep(_TIDY_INTERVAL)
 
     def check_ready(self) -> None:
         """Raise the reason why a plain prompt would be refused. Nothing is sent to the model."""
         self._running_supervisor()
-        self._engine.models.resolve(None)
+        self.engine.models.resolve(None)
 
     async def submit(
         self, session_id: str | None, prompt: Prompt, scope: trio.CancelScope
     ) -> Generation:
         """Return once the prompt is on disk. Cancelling `scope`, even now, cancels its answer."""
-        if session_id is None:
-            record = self._new_record(prompt)
-        else:
-            record = await self.get(session_id)
-            self._engine.models.resolve_for(record, prompt.model)
-        self._engine.autonomy_for(prompt)
-        if len(self._actors) >= MAX_WORKING and record.id not in self._actors:
+        stored = await self.get(session_id) if session_id else None
+        session_id = session_id or new_session_id()
+        setup = await self.engine.prepare(prompt, session_id, stored)
+        record = stored or self._new_record(session_id, prompt, setup)
+        if session_id not in self._actors and self._is_full():
             raise Overloaded(f"the daemon is at its limit of {MAX_WORKING} working sessions")
 
-        transcript = Transcript(self._store, record, is_new=not session_id, publish=self._publish)
-        generation = Generation(prompt, self._engine, transcript, scope)
+        transcript = Transcript(self._store, record, is_new=not stored, publish=self._publish)
+        generation = Generation(prompt, setup, self.engine, transcript, scope)
         await self._actor(record.id).submit(generation)
         await generation.wait_accepted()
         return generation
@@ -92,16 +95,38 @@ class Sessions:
 
     def status(self, record: SessionRecord) -> AgentStatus:
         actor = self._actors.get(record.id)
+        commands = actor.background_commands if actor else 0
         if generation := actor and actor.active:
-            return AgentStatus(record, "working", generation.phase, generation.last_progress)
+            phase, last_progress = generation.phase, generation.last_progress
+            return AgentStatus(record, "working", phase, last_progress, commands)
         stale = time.time() - record.last_used > STALE_AFTER
-        return AgentStatus(record, "stale" if stale else "idle", None, record.last_used)
+        return AgentStatus(record, "stale" if stale else "idle", None, record.last_used, commands)
 
-    def _new_record(self, prompt: Prompt) -> SessionRecord:
-        model = self._engine.models.resolve(prompt.model).full_name
-        cwd = prompt.cwd or str(self._engine.runtime.workspace)
-        now = time.time()
-        return SessionRecord(new_session_id(), session_name(prompt.text), model, cwd, now, now)
+    def _is_full(self) -> bool:
+        """An actor that only keeps the output of an ended command does not count."""
+        working = (each for each in self._actors.values() if each.is_working)
+        return len(self._actors) >= MAX_WORKING and sum(1 for _ in working) >= MAX_WORKING
+
+    def _is_active(self, session_id: str) -> bool:
+        self._roster.expire(keep=self._actors)
+        return session_id in self._actors or self._roster.get(session_id) is not None
+
+    def _new_record(self, session_id: str, prompt: Prompt, setup: Setup) -> SessionRecord:
+        cwd = prompt.cwd or prompt.workspace or str(self.engine.runtime.workspace)
+        name, now = session_name(prompt.text), time.time()
+        return SessionRecord(session_id, name, setup.model.full_name, cwd, now, now)
+
+    async def _erase(self, session_id: str) -> None:
+        staging = self.engine.workspaces.staging
+        folders = self.engine.workspaces.folders_of(session_id)
+
+        def erase(db: Connection) -> None:
+            sessions.delete(db, session_id)
+            staging.note_leftovers(db, folders)
+
+        await self._store.write(erase)
+        self._roster.remove(session_id)
+        await staging.remove_leftovers(folders)
 
     def _publish(self, record: SessionRecord) -> None:
         self._roster.put(record)
@@ -115,7 +140,7 @@ class Sessions:
     def _actor(self, session_id: str) -> Session:
         supervisor = self._running_supervisor()
         if session_id not in self._actors:
-            actor = Session(session_id, self._store, self._roster, on_retire=self._forget)
+            actor = Session(session_id, partial(self._erase, session_id), on_retire=self._forget)
             self._actors[session_id] = actor
             supervisor.start_soon(actor.name, partial(self._run_actor, actor))
         return self._actors[session_id]

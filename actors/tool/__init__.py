@@ -3,6 +3,7 @@
 from . import calls
 from .dialect import Call
 from .events import Cause, Change, ToolEvent
+from .model_server import ModelServerDialect
 from .opentool import parse_arguments, parse_host_type
 from .pool import OPENTOOL, ToolPool
 from .status import ToolStatus
@@ -13,6 +14,7 @@ __all__ = [
     "Call",
     "Cause",
     "Change",
+    "ModelServerDialect",
     "Tool",
     "ToolEvent",
     "ToolPool",

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from sqlite3 import Connection
+from urllib.parse import urlsplit
 
 import httpx2
 import trio
 
 from ...state import tool_orders, tools
 from ...state.artifacts.catalog import Catalog
-from ...state.config import Config, ToolConfig
+from ...state.config import Config, ProviderConfig, ToolConfig, server_id
 from ...state.errors import LimitReached
 from ...state.tools import ToolRecord
 from ...supervisor import (
@@ -28,13 +29,16 @@ from .dialect import Dialect
 from .entry import Entry
 from .events import ToolEvent
 from .log import ToolLog
-from .opentool import LOOPBACK, OpenToolDialect, Ports
+from .model_server import ModelServerDialect
+from .opentool import OpenToolDialect
+from .ports import LOOPBACK, Ports
 from .program import ConfiguredProgram, Launch, PackagedProgram, Program
 from .run import Kit
 from .tool import Tool
 
 MAX_TOOLS = 1000
 OPENTOOL = "opentool"
+MODEL = "model"
 _EVENTS_KEPT = 10_000
 _ACTOR = RestartPolicy(Restart.ON_FAILURE)
 
@@ -45,6 +49,10 @@ class ToolPool:
     ) -> None:
         self.events = Journal[ToolEvent](_EVENTS_KEPT, weigh=lambda event: 1)
         self._config = config
+        self._configured: dict[str, ToolConfig | ProviderConfig] = {
+            **config.tools,
+            **{server_id(name): each for name, each in config.providers.items() if each.command},
+        }
         self._runtime = runtime
         self._catalog = catalog
         self._http = http
@@ -54,19 +62,19 @@ class ToolPool:
 
     async def restore(self) -> None:
         """Call once, before `run`."""
-        store, configured = self._runtime.store, self._config.tools
+        store, configured = self._runtime.store, self._configured
         if not self._config.server.auto_restore:
             await store.write(tool_orders.forget_starts)
         orders, records = await store.read(tool_orders.load), await store.read(tools.load)
         if new := [ToolRecord(id, id, "", 0, _new_key()) for id in configured if id not in records]:
             await store.write(tools.add, new)
             records |= {record.id: record for record in new}
-        fixed = [config.port for config in configured.values()]
+        fixed = [_address(config)[1] for config in configured.values()]
         self._ports = Ports([*fixed, *(record.port for record in records.values())])
         for id in [*configured, *(id for id, each in records.items() if each.server_id)]:
             tool = self._tools[id] = self._assemble(records[id], orders.get(id))
-            if id in configured and tool.protocol == OPENTOOL:
-                await self._apply_address(tool.entry, configured[id])
+            if id in configured and tool.protocol in (OPENTOOL, MODEL):
+                await self._apply_address(tool.entry, *_address(configured[id]))
 
     async def run(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         try:
@@ -111,7 +119,7 @@ class ToolPool:
 
     async def delete(self, id: str) -> None:
         """Return once its processes, its record and its workspace are gone."""
-        if id in self._config.tools:
+        if id in self._configured:
             raise ToolConfigured(f"{id} is in the configuration; remove it there, or stop it")
         if tool := self._tools.get(id):
             await tool.delete(partial(self._erase, tool))
@@ -129,28 +137,42 @@ class ToolPool:
         del self._tools[tool.id]
         self._ports.release(tool.entry.record.port)
 
-    async def _apply_address(self, entry: Entry, config: ToolConfig) -> None:
-        port = config.port or entry.record.port or self._ports.assign(LOOPBACK)
-        await entry.update(host=config.host, port=port)
+    async def _apply_address(self, entry: Entry, host: str, fixed_port: int) -> None:
+        port = fixed_port or entry.record.port or self._ports.assign(LOOPBACK)
+        await entry.update(host=host, port=port)
 
     def _assemble(self, record: ToolRecord, order: bool | None) -> Tool:
-        runtime, config = self._runtime, self._config.tools.get(record.id)
+        runtime, config = self._runtime, self._configured.get(record.id)
         entry, redact = Entry(runtime.store, record), runtime.redact.including(record.api_key)
         settings = config or self._config.created_tools
-        program: Program
-        if config:
-            cwd = Path(config.cwd or runtime.workspace)
-            program = ConfiguredProgram(Launch(config.command, cwd, config.env))
+        ports = None if config and _address(config)[1] else self._ports
+        protocol, dialect, idle_timeout = OPENTOOL, Dialect(), None
+        if isinstance(config, ProviderConfig):
+            protocol, idle_timeout = MODEL, config.idle_timeout
+            dialect = ModelServerDialect(entry, config, self._http, ports)
+        elif config and config.protocol != OPENTOOL:
+            protocol = config.protocol
         else:
-            inherited = runtime.spawner.environment
-            program = PackagedProgram(entry, self._catalog, inherited, settings.env)
-        protocol, dialect = config.protocol if config else OPENTOOL, Dialect()
-        if protocol == OPENTOOL:
-            ports = None if config and config.port else self._ports
             dialect = OpenToolDialect(entry, settings, self._http, redact, ports)
-        kit = Kit(settings, program, dialect, runtime.spawner, ToolLog(redact))
-        boots = config is not None and config.start == "boot"
+        program = self._program(entry, config)
+        kit = Kit(settings, program, dialect, runtime.spawner, ToolLog(redact), idle_timeout)
+        boots = isinstance(config, ToolConfig) and config.start == "boot"
         return Tool(entry, protocol, kit, runtime.store, self.events, order=order, boots=boots)
+
+    def _program(self, entry: Entry, config: ToolConfig | ProviderConfig | None) -> Program:
+        if config and config.command:
+            cwd = Path(config.cwd or self._runtime.workspace)
+            return ConfiguredProgram(Launch(config.command, cwd, config.env))
+        inherited = self._runtime.spawner.environment
+        return PackagedProgram(entry, self._catalog, inherited, self._config.created_tools.env)
+
+
+def _address(config: ToolConfig | ProviderConfig) -> tuple[str, int]:
+    """A port of 0 leaves the choice to the pool."""
+    if isinstance(config, ToolConfig):
+        return config.host, config.port
+    url = urlsplit(config.base_url or "")
+    return (url.hostname or LOOPBACK).replace("localhost", LOOPBACK), url.port or 0
 
 
 def _new_key() -> str:

@@ -33,6 +33,7 @@ class Kit:
     dialect: Dialect
     spawner: Spawner
     log: ToolLog
+    idle_timeout: float | None = None
 
 
 class Run:

@@ -2,7 +2,8 @@
 
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 import trio
@@ -44,6 +45,21 @@ class _Start:
 
 
 @frozen
+class _Summon:
+    reply: Reply[None]
+
+
+@frozen
+class _Released:
+    """Its last user is done with it."""
+
+
+@frozen
+class _Idle:
+    pass
+
+
+@frozen
 class _Stop:
     reply: Reply[ToolStatus]
 
@@ -64,7 +80,7 @@ class _Recheck:
     """Something that a launch, or the actor's own end, may have been waiting for is over."""
 
 
-_Message = _Start | _Stop | _Delete | _Erased | _Recheck
+_Message = _Start | _Summon | _Released | _Idle | _Stop | _Delete | _Erased | _Recheck
 
 
 class Tool(Actor[_Message]):
@@ -97,6 +113,8 @@ class Tool(Actor[_Message]):
         self._last_change = Change.UNAVAILABLE
         self._deleters: list[Reply[None]] = []
         self._erased = False
+        self._users = 0
+        self._idle_timer: Child | None = None
         self._watchers = trio.lowlevel.ParkingLot()
 
     async def start(self, cause: Cause = Cause.STARTED, *, afresh: bool = False) -> ToolStatus:
@@ -104,12 +122,23 @@ class Tool(Actor[_Message]):
         if self._erased:  # The actor has ended, so it cannot say so itself.
             raise UnknownTool(self.id)
         await self._mailbox.ask(partial(_Start, afresh, cause))
-        while (status := self.status()).state in (ChildState.STARTING, ChildState.STOPPING):
-            self._raise_if_shutting_down()
-            await self._watchers.park()
-        if status.state in (ChildState.BACKOFF, ChildState.FAILED):
-            raise ToolStartFailed(f"{self.name}: {status.reason}\n{status.last_output}".rstrip())
-        return status
+        return await self._wait_launched()
+
+    async def summon(self) -> None:
+        """Like `start`, but it is no order: the tool stops when idle, and with the daemon."""
+        await self._mailbox.ask(_Summon, urgent=True)  # Whoever summons has a bound of its own.
+        await self._wait_launched()
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """It does not count as idle during the block."""
+        self._users += 1
+        try:
+            yield
+        finally:
+            self._users -= 1
+            if not self._users:
+                self._notify(_Released())
 
     async def stop(self) -> ToolStatus:
         """Return once the whole process tree is gone."""
@@ -138,9 +167,17 @@ class Tool(Actor[_Message]):
         if process is None:
             return self._stopped("not started yet")
         if process.cancelled and process.ended:
-            return self._stopped("stopped with the daemon")
+            return self._stopped("stopped with the daemon" if self._children.closing else "idle")
         pid = self.latest_run.pid if self.latest_run else None
         return self._stopped(None).of_process(process.statistics(), pid, self.kit.log.tail)
+
+    async def _wait_launched(self) -> ToolStatus:
+        while (status := self.status()).state in (ChildState.STARTING, ChildState.STOPPING):
+            self._raise_if_shutting_down()
+            await self._watchers.park()
+        if status.state in (ChildState.BACKOFF, ChildState.FAILED):
+            raise ToolStartFailed(f"{self.name}: {status.reason}\n{status.last_output}".rstrip())
+        return status
 
     def _stopped(self, reason: str | None) -> ToolStatus:
         alias = self.entry.record.alias
@@ -162,14 +199,27 @@ class Tool(Actor[_Message]):
 
     def _handle(self, message: _Message) -> None:
         match message:
-            case _Start(reply=reply) if self._deleters or self._erased:
+            case _Start(reply=reply) | _Summon(reply) if self._deleters or self._erased:
                 reply.fail(UnknownTool(self.id))
             case _Start(afresh, cause, reply):
                 self._order = True
-                if afresh or self.status().state not in (ChildState.STARTING, ChildState.RUNNING):
-                    self._due = self._due or cause
-                    self._cancel_process()
+                self._bring_up(cause, afresh=afresh)
                 self._answer_later(reply, self._save_order)
+            case _Summon(reply):
+                self._bring_up(Cause.STARTED)
+                if self._order is False:
+                    self._order = None
+                    self._answer_later(reply, self._save_order)
+                else:
+                    reply.send(None)
+            case _Released() if self.kit.idle_timeout:
+                if self._idle_timer:
+                    self._idle_timer.cancel()
+                timer = partial(self._time_idleness, self.kit.idle_timeout)
+                self._idle_timer = self._children.start_soon(f"{self.name} idle", timer)
+            case _Idle() if not (self._users or self._order):
+                self._due = None
+                self._cancel_process()
             case _Stop(reply):
                 self._halt()
                 self._answer_later(
@@ -196,6 +246,16 @@ class Tool(Actor[_Message]):
 
     def _retire(self) -> bool:
         return self._erased
+
+    def _bring_up(self, cause: Cause, *, afresh: bool = False) -> None:
+        if afresh or self.status().state not in (ChildState.STARTING, ChildState.RUNNING):
+            self._due = self._due or cause
+            self._cancel_process()
+
+    async def _time_idleness(self, seconds: float, *, task_status: trio.TaskStatus[None]) -> None:
+        task_status.started()
+        await trio.sleep(seconds)
+        self._notify(_Idle())
 
     def _halt(self) -> None:
         self._order, self._due = False, None

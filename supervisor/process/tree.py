@@ -112,6 +112,7 @@ class Spawner:
         grace: float,
         env: Mapping[str, str] | None = None,
         stdin: int = subprocess.DEVNULL,
+        pass_fds: Sequence[int] = (),
     ) -> AsyncIterator[ProcessTree]:
         """Run a program for the length of the block. When it ends, the whole tree is gone.
 
@@ -119,7 +120,7 @@ class Spawner:
         """
         await trio.lowlevel.checkpoint()
         mark = make_mark(self.run, next(self._serials))
-        leader = self._spawn(argv, cwd, env or {}, stdin, mark)
+        leader = self._spawn(argv, cwd, env or {}, stdin, pass_fds, mark)
         tree = ProcessTree(self._system, leader, mark, grace, on_output)
         try:
             # A child outlives the block's cancellation, where a plain task would stop draining
@@ -137,7 +138,13 @@ class Spawner:
             leader.poll()
 
     def _spawn(
-        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: int, mark: int
+        self,
+        argv: Sequence[str],
+        cwd: Path,
+        env: Mapping[str, str],
+        stdin: int,
+        pass_fds: Sequence[int],
+        mark: int,
     ) -> subprocess.Popen[bytes]:
         # Not trio's `open_process`: it spawns from a worker thread, outside the marking.
         try:
@@ -149,6 +156,7 @@ class Spawner:
                     stdin=stdin,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.STDOUT,
+                    pass_fds=pass_fds,
                     start_new_session=True,
                 )
         except OSError as error:

@@ -4,14 +4,18 @@ import pytest
 import trio
 
 from roost.actors.errors import Overloaded
-from roost.actors.generation import Engine, Models, Prompt
-from roost.actors.generation.openai_stream import ReplyAssembler
+from roost.actors.generation import Approvals, Engine, Ledger, Prompt
+from roost.actors.model import Models, Reply
 from roost.actors.outbound import open_http_client
 from roost.actors.redaction import Redactor
 from roost.actors.runtime import Runtime
 from roost.actors.session import Roster, Sessions
 from roost.actors.session.session import Session
+from roost.actors.workspace.sandbox import Bubblewrap
+from roost.actors.workspace.workspaces import Workspaces
 from roost.state.config import AgentConfig, Config, ProviderConfig
+from roost.state.home import Home
+from roost.state.staging import Staging
 from roost.supervisor import NotRunning
 from roost.supervisor.process import Spawner, new_run
 from tests.support.model import HANG, KEY, script
@@ -23,7 +27,18 @@ async def sessions(store, model, tmp_path, nursery):
     config = Config(agent=AgentConfig("local/test"), providers={"local": provider})
     runtime = Runtime(store, Spawner(new_run(), {}), Redactor([]), tmp_path)
     async with open_http_client() as http:
-        engine = Engine(runtime, config.agent, Models(config, tmp_path, {"KEY": KEY}), http)
+        engine = Engine(
+            runtime,
+            config.agent,
+            Models(config, tmp_path, {"KEY": KEY}),
+            http,
+            tools=None,
+            workspaces=Workspaces(Staging(Home(tmp_path / "home"), store), tmp_path, [], {}),
+            bubblewrap=Bubblewrap(runtime.spawner),
+            approvals=Approvals(store, 60),
+            ledger=await Ledger.load(store),
+            persona_folders=[],
+        )
         sessions = Sessions(engine, Roster([]))
         await nursery.start(sessions.run)
         yield sessions
@@ -44,7 +59,7 @@ def bug(*_):
 
 async def test_a_bug_in_a_generation_ends_only_that_turn(sessions, monkeypatch):
     with monkeypatch.context() as patched:
-        patched.setattr(ReplyAssembler, "finish", bug)
+        patched.setattr(Reply, "finish", bug)
         broken = await submit(sessions, "one")
         assert isinstance((await outcome_of(broken)).error, ZeroDivisionError)
     again = await submit(sessions, "two", broken.session_id)

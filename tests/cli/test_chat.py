@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from tests.support.model import HANG, say, script
+from tests.support.model import HANG, call, say, script
 from tests.support.waiting import until
 
 
@@ -41,3 +41,15 @@ def test_the_reply_streams_and_ctrl_c_cancels_it(roost, model):
         chat.send_signal(signal.SIGINT)
         assert (chat.wait(), b"Traceback" in chat.stderr.read()) == (130, False)
     until(lambda: not model.requests(prompt)[0]["open"])
+
+
+def test_its_own_folder_is_the_workspace_and_it_can_detach(roost, tmp_path):
+    prompt = script([call("Write", path="made", content="")])
+    done = roost.cli("chat", "--autonomy", "semi", "--detach", prompt, cwd=tmp_path)
+    assert roost.wait_idle(done.stdout.strip())["content"] == "Done."
+    assert (tmp_path / "made").exists()
+
+
+def test_a_cap_is_explained_and_fails_the_command(roost):
+    done = roost.cli("chat", "--max-turns", "1", script([call("LS")]))
+    assert (done.returncode, done.stdout) == (1, "[Stopped at the turn limit of 1.]\n")

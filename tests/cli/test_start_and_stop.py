@@ -106,7 +106,9 @@ def test_mistakes_in_the_configuration_and_options_are_one_line(daemon):
     start = ["start", *FREE_PORTS]
     assert_refused(daemon.cli(*start, f"--config={daemon.config_file}"), "did you mean model?")
     assert_refused(daemon.cli(*start, "--config", "missing.toml"), "missing.toml: cannot be read")
-    assert_refused(daemon.cli(*start, "--model", "gpt"), '--model: must be "provider/model"')
+    assert_refused(
+        daemon.cli(*start, "--model", "gpt"), '--model: must be a .gguf file or "provider/model"'
+    )
 
 
 def test_the_model_option_overrides_the_file(daemon, model):

@@ -9,7 +9,7 @@ import pytest
 
 from roost.client import ApiError, Client, ConnectionFailed, DaemonNotRunning, models
 from tests.support.archives import digest_of, write_archive
-from tests.support.model import HANG, say, script
+from tests.support.model import HANG, call, say, script
 from tests.support.programs import CHECKOUT, FIXTURES
 from tests.support.waiting import until
 
@@ -116,3 +116,13 @@ def test_a_host_reconciles_and_then_the_daemon_goes(daemon, tmp_path):
             client.opentool_version()
     with pytest.raises(DaemonNotRunning):
         Client.connect(daemon.home)
+
+
+def test_an_approval_is_listed_and_answered(client, roost):
+    prompt = script([call("LS")])
+    session_id = client.agents.detach(prompt, autonomy="supervised", approvals=True)
+    [approval] = until(client.agents.approvals)
+    assert (approval.session_id, approval.tool) == (session_id, "LS")
+    client.agents.answer(approval.id, allow=False, reason="not today")
+    roost.wait_idle(session_id)
+    assert "not today" in roost.results(session_id)[0]["content"]

@@ -40,6 +40,7 @@ def test_a_stream_delivers_text_before_the_reply_is_over(roost, model):
         "session_id",
         "tokens_in",
         "tokens_out",
+        "cost_usd",
         "turns_taken",
         "stop_reason",
     }

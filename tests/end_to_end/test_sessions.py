@@ -13,8 +13,9 @@ from tests.support.model import bash, script
 
 def test_a_session_is_listed_and_described(roost, tmp_path):
     (link := tmp_path / "link").symlink_to(tmp_path)
-    session_id = roost.chat("Name me. Not this.", cwd=str(link))["session_id"]
-    roost.chat(script([bash("true")]), session_id=session_id, autonomy="yolo")
+    first = roost.chat("Name me. Not this.", cwd=str(link))
+    session_id = first["session_id"]
+    second = roost.chat(script([bash("true")]), session_id=session_id, autonomy="yolo")
 
     detail = roost.get(f"/v1/sessions/{session_id}")
     created, updated = detail.pop("created_at"), detail.pop("updated_at")
@@ -27,6 +28,10 @@ def test_a_session_is_listed_and_described(roost, tmp_path):
         "cwd": str(tmp_path),
         "message_count": 6,
         "tool_calls": 1,
+        "workspace": str(roost.workspace),
+        "tokens_in": first["tokens_in"] + second["tokens_in"],
+        "tokens_out": first["tokens_out"] + second["tokens_out"],
+        "cost_usd": None,
     }
     listed = {"id": session_id, "created_at": created, "last_used": updated, "turns": 3}
     assert listed | {"cwd": str(tmp_path)} in roost.get("/v1/sessions")

@@ -70,7 +70,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(load, saved):
         ("[agnet]", "agnet: is not a known key; did you mean agent"),
         ("[agent]\nxyz = 1", "agent.xyz: is not a known key; use model, "),
         ("[agent]\nmodel = 4", "agent.model: is a whole number, but must be a string; put it in"),
-        ('[agent]\nmodel = "gpt"', 'agent.model: must be "provider/model"'),
+        ('[agent]\nmodel = "gpt"', 'agent.model: must be a .gguf file or "provider/model"'),
         ('[agent]\nmodel = "other/gpt"', r"agent.model: .*\[providers.NAME\]"),
         ('[agent]\nmax_autonomy = "ful"', 'agent.max_autonomy: must be "supervised" or'),
         ("[agent]\nmax_turns = true", "agent.max_turns: is true or false, but must be a whole"),

@@ -1,10 +1,13 @@
 """What any release stored opens, whole, in this one."""
 
+import hashlib
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from roost.state import generations, sessions, tool_orders, tools
+import pytest
+
+from roost.state import generations, recall, sessions, spend, tool_orders, tools
 from roost.state.api_keys import ApiKeys
 from roost.state.artifacts import servers
 from roost.state.migrations import MIGRATIONS
@@ -22,6 +25,23 @@ def open_sample(tmp_path, version):
     with closing(sqlite3.connect(tmp_path / "db")) as db:
         db.executescript((SAMPLES / f"{version}.sql").read_text("utf-8"))
     return open_store(tmp_path / "db")
+
+
+async def test_format_3_opens_whole(tmp_path):
+    with open_sample(tmp_path, 3) as store:
+        [record] = await store.read(sessions.page, 0, 10)
+        _, (*_, reply, result) = await store.read(sessions.messages, record.id, 0, 100)
+        view = await store.read(recall.load_view, record.id)
+        rulings = await store.read(recall.load_rulings, record.id)
+        seen = await store.read(recall.seen_version, record.id, f"{record.workspace}/f".encode())
+        assert await store.read(spend.since, 0) == (pytest.approx(record.cost_usd), 0)
+
+    assert (record.persona, record.cost_usd > 0, record.tokens_out > 900) == ("terse", True, True)
+    assert reply.message.echo["layout"][0]["thinking"] == "Café?"
+    assert (result.message.verdict, "answered 403" in result.stop_detail) == ("approved", True)
+    assert (view.start, view.summary) == (2, "The user asked for a long reply.")
+    assert rulings == {f"write files in {record.workspace}": True}
+    assert seen == hashlib.sha256(b"x").digest()
 
 
 async def test_format_2_opens_whole(tmp_path):
@@ -44,12 +64,15 @@ async def test_format_1_opens_whole(tmp_path):
         assert await store.read(tool_orders.load) == {"site": False}
         [record] = await store.read(sessions.page, 0, 10)
         _, stored = await store.read(sessions.messages, record.id, 0, 100)
+        query = "SELECT tokens_out FROM requests ORDER BY at"
+        counts = await store.read(lambda db: [count for [count] in db.execute(query)])
 
     assert (record.name, record.model, record.turns) == ("Hello, café", "local/test", 4)
     _, greeting, _, request, result, _, _, half, queued = (each.message for each in stored)
-    assert (greeting.text, greeting.usage.tokens_out) == ("You said: Hello, café", 4)
+    assert (greeting.text, counts[0]) == ("You said: Hello, café", 4)
+    assert (record.tokens_out, record.cost_usd, record.workspace) == (sum(counts), None, None)
     [call] = request.calls
-    assert (call.parsed_arguments(), result) == (
+    assert (call.parsed_arguments, result) == (
         {"command": "echo hi"},
         ToolResult(call.id, "hi\n"),
     )

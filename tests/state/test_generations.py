@@ -83,11 +83,11 @@ def test_counts_follow_the_transcript_and_delete_leaves_no_row():
             assert db.execute(f"SELECT * FROM {table}").fetchall() == []
 
 
-def test_history_is_read_back_only_so_far_and_in_whole_exchanges():
+def test_history_from_the_middle_of_an_exchange_is_led_by_its_prompt():
     with one_session() as db:
-        for prompt in "abc":
-            generations.end(
-                db, begin(db, prompt), StopReason.COMPLETED, AssistantMessage("x" * 9000)
-            )
-        latest = sessions.latest_exchanges(db, "s", 10_000)
-    assert [stored.message.text[0] for stored in latest] == ["b", "x", "c", "x"]
+        for prompt in "ab":
+            ticket = begin(db, prompt)
+            generations.add_step(db, ticket, AssistantMessage("", CALLS[:1]), ToolResult("a", "ok"))
+            generations.end(db, ticket, StopReason.COMPLETED, AssistantMessage("done"))
+        positions = [[each.position for each in sessions.history(db, "s", n)] for n in (3, 4, 8)]
+    assert positions == [[0, 3, 4, 5, 6, 7], [4, 5, 6, 7], [4]]

@@ -6,26 +6,29 @@ import signal
 import socket
 import subprocess
 import sys
+from collections import namedtuple
 from contextlib import contextmanager
 from pathlib import Path
 
 import httpx2
 import tomli_w
 
-from .model import KEY
+from .model import KEY, script
 from .opentool import OpenTool, succeeded
 from .waiting import DEADLINE, until
 
 ROOST = Path(sys.executable).with_name("roost")
 FREE_PORTS = ["--port", "0", "--opentool-port", "0"]
 
+Result = namedtuple("Result", "text is_error")
 
-def with_model(model, **provider):
+
+def with_model(model, agent=None, **provider):
+    """`local/test` is the default model, and `claude/test` is the same server's other API."""
+    local = {"base_url": model.base_url, "api_key_env": "LOCAL_KEY", **provider}
     return {
-        "agent": {"model": "local/test", "max_autonomy": "yolo"},
-        "providers": {
-            "local": {"base_url": model.base_url, "api_key_env": "LOCAL_KEY", **provider}
-        },
+        "agent": {"model": "local/test", "max_autonomy": "yolo", **(agent or {})},
+        "providers": {"local": local, "claude": local | {"api": "anthropic"}},
     }
 
 
@@ -143,10 +146,10 @@ class Daemon:
         assert "Traceback" not in output, output
         assert "Warning:" not in output, output
 
-    def cli(self, *arguments, input=None, **env):
+    def cli(self, *arguments, input=None, cwd=None, **env):
         return subprocess.run(
             [self.executable, *arguments],
-            cwd=self.workspace,
+            cwd=cwd or self.workspace,
             env=self.env | env,
             input=input,
             capture_output=True,
@@ -204,6 +207,26 @@ class Daemon:
 
     def results(self, session_id):
         return [r for message in self.messages(session_id) for r in message.get("tool_results", [])]
+
+    def use(self, *calls, **fields):
+        """The results of one reply that makes these calls."""
+        reply = self.chat(script(calls), **fields)
+        assert (reply["response"], reply["turns_taken"]) == ("Done.", 2), reply
+        results = self.results(reply["session_id"])[-len(calls) :]
+        return [Result(each["content"], each.get("is_error", False)) for each in results]
+
+    def detach(self, prompt, **fields):
+        response = self.post("/v1/chat", prompt=prompt, detach=True, **fields)
+        assert response.status_code == 202, response.text
+        return response.json()["session_id"]
+
+    def wait_phase(self, session_id, phase):
+        return until(lambda: (status := self.agent(session_id))["phase"] == phase and status)
+
+    def wait_idle(self, session_id):
+        """Returns the session's last message."""
+        until(lambda: self.agent(session_id)["state"] == "idle")
+        return self.messages(session_id)[-1]
 
     def agent(self, session_id):
         agents = self.get("/v1/agent/status")["agents"]

@@ -21,8 +21,16 @@ def say(text, times=1):
     return {"text": text, "times": times}
 
 
+def call(name, **arguments):
+    return {"call": name, "arguments": arguments}
+
+
 def bash(command, **arguments):
-    return {"call": "Bash", "arguments": {"command": command, **arguments}}
+    return call("Bash", command=command, **arguments)
+
+
+def think(text):
+    return {"think": text}
 
 
 def event(chunk):
@@ -37,18 +45,18 @@ class ScriptedModel:
         self.base_url = base_url
         self._http = http
 
+    def all_requests(self):
+        return self._http.get("/requests").json()
+
     def requests(self, prompt):
         """Those in which `prompt` is the latest."""
+        return [each for each in self.all_requests() if each["prompt"] == prompt]
 
-        def latest_prompt(request):
-            return [m["content"] for m in request["body"]["messages"] if m["role"] == "user"][-1]
+    def refusals(self):
+        return [each["refusal"] for each in self.all_requests() if each["status"] == 400]
 
-        return [
-            each for each in self._http.get("/requests").json() if latest_prompt(each) == prompt
-        ]
-
-    def statuses(self):
-        return {request["status"] for request in self._http.get("/requests").json()}
+    def answer_plain_prompts(self, *actions):
+        self._http.post("/plain", json=actions)
 
     def wait_asked(self, prompt):
         return until(lambda: self.requests(prompt))
@@ -62,7 +70,7 @@ class ScriptedModel:
 @contextmanager
 def run_scripted_model(*options):
     with (
-        run_server("scripted_model.py", "--key", KEY, *options) as base_url,
+        run_server("scripted_model", "--key", KEY, *options) as base_url,
         httpx2.Client(base_url=base_url.removesuffix("/v1"), trust_env=False) as http,
     ):
         yield ScriptedModel(base_url, http)

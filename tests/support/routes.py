@@ -6,7 +6,7 @@ from roost.web.opentool import Gate, opentool_app
 from roost.web.rho import rho_app
 
 APPS = {
-    "rho": lambda: rho_app("key", None, None, "/"),
+    "rho": lambda: rho_app("key", None, None),
     "opentool": lambda: opentool_app("key", "", Gate(None, None), None, None, None, None),
 }
 

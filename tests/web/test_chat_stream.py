@@ -19,7 +19,7 @@ async def stream_of(text):
             outcome=Outcome(StopReason.COMPLETED, 1, Usage(), None),
         )
 
-    app = rho_app("key", SimpleNamespace(submit=submit), [], "/")
+    app = rho_app("key", SimpleNamespace(submit=submit), [])
     headers = {"X-API-Key": "key", "Accept": "text/event-stream"}
     transport = httpx2.ASGITransport(app)
     async with httpx2.AsyncClient(transport=transport, base_url="http://localhost") as client:

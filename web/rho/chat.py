@@ -13,17 +13,19 @@ from werkzeug.datastructures import MIMEAccept
 
 from ...actors.generation import Generation, Prompt
 from ...actors.session import Sessions
+from ...state.config import Dollars
 from ...state.strict import Must
 from .. import sse
 from ..access import allow, key_holder
 from ..app import read_json, scope_of_request
 from ..errors import RequestError
 from .failures import describe
-from .formats import Json, duration, parse_autonomy, parse_session_id
+from .formats import Json, dollars, duration, parse_autonomy, parse_session_id
 from .text_frames import TextFramer
 
 SESSION_HEADER = "X-Rho-Session-ID"
 _BAD_ID = "invalid_session_id"
+_Name = Annotated[str, Must("at most 256 characters", lambda name: len(name) <= 256)]
 
 
 @frozen
@@ -32,11 +34,15 @@ class ChatRequest:
 
     prompt: str
     session_id: str = ""
-    model: Annotated[str, Must("at most 256 characters", lambda name: len(name) <= 256)] = ""
+    model: _Name = ""
     max_turns: int = 0
     autonomy: str = ""
     cwd: str = ""
-    agent: str = ""
+    agent: _Name = ""
+    workspace: str = ""
+    detach: bool = False
+    approvals: bool = False
+    max_cost_usd: Dollars | None = None
 
 
 @frozen
@@ -55,8 +61,11 @@ def chat_routes(sessions: Sessions) -> Blueprint:
         body = await read_json(ChatRequest)
         session_id = body.session_id.strip() and parse_session_id(body.session_id, _BAD_ID)
         prompt = await _parse_prompt(body)
-        generation = await sessions.submit(session_id or None, prompt, scope_of_request())
+        scope = trio.CancelScope() if body.detach else scope_of_request()
+        generation = await sessions.submit(session_id or None, prompt, scope)
         headers = {SESSION_HEADER: generation.session_id}
+        if body.detach:
+            return {"session_id": generation.session_id}, 202, headers
         if _wants_stream():
             return sse.stream(_frames(generation), headers)
 
@@ -81,27 +90,34 @@ def chat_routes(sessions: Sessions) -> Blueprint:
 async def _parse_prompt(body: ChatRequest) -> Prompt:
     if not body.prompt:
         raise RequestError("prompt must not be empty")
-    if body.agent.strip():
-        raise RequestError("there is no such persona; leave out agent", "invalid_chat_request")
     return Prompt(
         body.prompt,
         model=body.model.strip() or None,
-        cwd=await trio.to_thread.run_sync(_real_directory, body.cwd) if body.cwd else None,
+        cwd=await _directory("cwd", body.cwd),
+        workspace=await _directory("workspace", body.workspace),
+        persona=body.agent.strip() or None,
         autonomy=parse_autonomy(body.autonomy) if body.autonomy.strip() else None,
         max_turns=body.max_turns if body.max_turns > 0 else None,
+        max_cost_usd=body.max_cost_usd,
+        approvals=body.approvals,
+        detached=body.detach,
     )
 
 
-def _real_directory(path: str) -> str:
+async def _directory(field: str, path: str) -> str | None:
+    return await trio.to_thread.run_sync(_real_directory, field, path) if path else None
+
+
+def _real_directory(field: str, path: str) -> str:
     try:
-        real = os.path.realpath(path, strict=True)
+        real = os.path.realpath(os.path.expanduser(path), strict=True)
         real.encode()
         if Path(real).is_dir():
             return real
         cause = "not a directory"
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or str(error)
-    raise RequestError("cwd must be an existing directory", "invalid_cwd", cause)
+    raise RequestError(f"{field} must be an existing directory", f"invalid_{field}", cause)
 
 
 def _wants_stream() -> bool:
@@ -150,6 +166,7 @@ def _summary(generation: Generation) -> Json:
         "session_id": generation.session_id,
         "tokens_in": outcome.usage.tokens_in,
         "tokens_out": outcome.usage.tokens_out,
+        "cost_usd": dollars(outcome.usage.cost_usd),
         "turns_taken": outcome.turns,
         "stop_reason": outcome.stop_reason,
     }

@@ -17,11 +17,15 @@ Failure = tuple[Json, int, dict[str, str]]
 
 _STATUS_AND_CODE: dict[type, tuple[int, str | None]] = {
     actors.UnknownModel: (400, "invalid_chat_request"),
+    state.UnknownPersona: (400, "invalid_chat_request"),
+    actors.InvalidWorkspace: (400, "invalid_workspace"),
+    actors.PriceUnknown: (400, "price_unknown"),
     actors.AutonomyDenied: (400, "autonomy_denied"),
     Unauthorized: (401, None),
     Forbidden: (403, "forbidden"),
     state.UnknownSession: (404, "not_found"),
     actors.UnknownTool: (404, "not_found"),
+    actors.UnknownApproval: (404, "not_found"),
     actors.NothingToCancel: (404, "not_found"),
     actors.QueueFull: (429, "busy"),
     MailboxFull: (429, "busy"),

@@ -52,3 +52,8 @@ def parse_autonomy(text: str) -> Autonomy:
     if name not in _AUTONOMY_NAMES:
         raise RequestError(f"autonomy must be one of {', '.join(Autonomy)}", "invalid_chat_request")
     return _AUTONOMY_NAMES[name]
+
+
+def dollars(amount: float | None) -> float | None:
+    """Without the noise that adding floats leaves. Null is unknown."""
+    return None if amount is None else round(amount, 10)

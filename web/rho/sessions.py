@@ -16,7 +16,7 @@ from ...state.records import (
     UserMessage,
 )
 from ..access import allow, key_holder
-from .formats import Json, parse_session_id, timestamp, without_empty
+from .formats import Json, dollars, parse_session_id, timestamp, without_empty
 
 DEFAULT_MESSAGES = 50
 DEFAULT_SESSIONS = 1000
@@ -88,9 +88,11 @@ def _agent(status: AgentStatus) -> Json:
         "state": status.state,
         "phase": status.phase,
         "last_progress": timestamp(status.last_progress),
+        "background_commands": status.background_commands,
         "turns": record.turns,
         "cwd": record.cwd,
         "last_used": timestamp(record.last_used),
+        **without_empty(agent=record.persona),
     }
 
 
@@ -101,6 +103,7 @@ def _summary(record: SessionRecord) -> Json:
         "last_used": timestamp(record.last_used),
         "turns": record.turns,
         "cwd": record.cwd,
+        **without_empty(agent=record.persona),
     }
 
 
@@ -115,6 +118,10 @@ def _detail(record: SessionRecord) -> Json:
         "name": record.name,
         "message_count": record.message_count,
         "tool_calls": record.tool_calls,
+        "tokens_in": record.tokens_in,
+        "tokens_out": record.tokens_out,
+        "cost_usd": dollars(record.cost_usd),
+        **without_empty(workspace=record.workspace, agent=record.persona),
     }
 
 
@@ -125,16 +132,18 @@ def _message(stored: StoredMessage) -> Json:
         case AssistantMessage(text, calls):
             content = text or (" " if calls else "")
             shown = without_empty(role="assistant", content=content, tool_use=[*map(_call, calls)])
-        case ToolResult(call_id, text, is_error):
+        case ToolResult(call_id, text, is_error, verdict):
             result = {"tool_use_id": call_id, "content": text, **without_empty(is_error=is_error)}
-            shown = without_empty(role="user", content=text, tool_results=[result])
+            shown = without_empty(
+                role="user", content=text, tool_results=[result], permission=verdict
+            )
     if stored.stop_reason not in (None, StopReason.COMPLETED):
-        shown["stop_reason"] = stored.stop_reason
+        shown |= without_empty(stop_reason=stored.stop_reason, stop_detail=stored.stop_detail)
     return shown
 
 
 def _call(call: ToolCall) -> Json:
     """The Go client cannot decode a page in which any call's arguments are not an object."""
-    arguments = call.parsed_arguments()
+    arguments = call.parsed_arguments
     raw = {"raw_arguments": call.arguments} if arguments is None else {}
     return {"id": call.id, "name": call.name, "arguments": arguments or {}, **raw}

@@ -2,7 +2,6 @@
 
 import time
 from importlib.metadata import version
-from pathlib import Path
 
 from quart import Blueprint
 
@@ -10,10 +9,10 @@ from ...actors.errors import ActorError
 from ...actors.session import Sessions
 from ...supervisor import NotRunning
 from ..access import allow, anyone, key_holder
-from .formats import Json, duration, timestamp, without_empty
+from .formats import Json, dollars, duration, timestamp, without_empty
 
 
-def system_routes(sessions: Sessions, workspace: Path) -> Blueprint:
+def system_routes(sessions: Sessions) -> Blueprint:
     routes = Blueprint("system", __name__, url_prefix="/v1")
     roost_version = version("roost")
     started_at, started_ticks = timestamp(time.time()), time.monotonic()
@@ -44,13 +43,19 @@ def system_routes(sessions: Sessions, workspace: Path) -> Blueprint:
     @routes.get("/status")
     @allow(key_holder)
     async def status() -> Json:
+        engine = sessions.engine
+        spent, unpriced = engine.ledger.today()
         return {
             "schema_version": "1",
             "rho_version": roost_version,
-            "workspace": str(workspace),
+            "workspace": str(engine.runtime.workspace),
             "generated_at": timestamp(time.time()),
             "permission": {"secret_values_redacted": True},
-            "budgets": {},
+            "budgets": {
+                "cost_today_usd": dollars(spent),
+                "unpriced_requests_today": unpriced,
+                "max_daily_cost_usd": engine.config.max_daily_cost_usd,
+            },
             "session_recovery_state": "available",
             "sessions": without_empty(state="available", active=len(sessions.active())),
             **{part: {"state": "not_loaded"} for part in ("mcp", "skills", "hooks", "swift")},

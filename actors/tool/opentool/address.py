@@ -1,19 +1,14 @@
-"""Where an OpenTool server listens, and the flags that tell it so."""
+"""The flags that tell an OpenTool server where to listen, and the arguments beside them."""
 
 import ipaddress
-import random
-import socket
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from ....state.artifacts.words import split_literal
 from ....state.config import is_address
 from ....state.errors import Malformed
 from ....state.tools import ToolRecord
 from ...errors import InvalidTool
-
-LOOPBACK = "127.0.0.1"
-# Below the range that outgoing connections take theirs from, so that a tool finds its port free.
-PORTS = range(20000, 32768)
+from ..ports import LOOPBACK
 
 _FLAGS = (
     "--opentoolServerTag",
@@ -22,35 +17,6 @@ _FLAGS = (
     "--opentoolServerApiKeys",
 )
 _HOST_TYPES = {"": LOOPBACK, "local": LOOPBACK, "localhost": LOOPBACK, "remote": "0.0.0.0"}
-_DIALLED_AS = {"0.0.0.0": LOOPBACK, "::": "::1"}
-
-
-class Ports:
-    """Those that belong to a tool, running or not."""
-
-    def __init__(self, assigned: Iterable[int]) -> None:
-        self._assigned = set(assigned)
-
-    def assign(self, host: str) -> int:
-        for port in random.sample(PORTS, 200):
-            if port not in self._assigned and is_free(host, port):
-                self._assigned.add(port)
-                return port
-        raise InvalidTool(f"cannot listen on {host}; is it an address of this machine?")
-
-    def release(self, port: int) -> None:
-        self._assigned.discard(port)
-
-
-def is_free(host: str, port: int) -> bool:
-    try:
-        with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
-            # As servers do, or the connections of the tool's last run would count as a holder.
-            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            probe.bind((host, port))
-    except OSError:
-        return False
-    return True
 
 
 def parse_host_type(text: str) -> str:
@@ -58,10 +24,6 @@ def parse_host_type(text: str) -> str:
     if not is_address(host):
         raise InvalidTool("the host type must be local, remote or an IP address")
     return str(ipaddress.ip_address(host))
-
-
-def dialled(host: str) -> str:
-    return _DIALLED_AS.get(host, host)
 
 
 def flags(record: ToolRecord, version: str) -> list[str]:

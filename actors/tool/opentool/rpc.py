@@ -1,57 +1,44 @@
 """The requests of OpenTool's tool protocol."""
 
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Any
 
 import httpx2
 import trio
 
 from ....supervisor.process import TreePort
-from ...errors import CallFailed, ConnectionLost
-from ...outbound import Enough, consume, describe_failure, is_event_stream, read_start
+from ...errors import CallFailed
+from ...outbound import Enough, consume, is_event_stream, read_start
 from ...redaction import Redactor
 from ..dialect import Call, Json, Receiver
+from ..link import Link
 from .replies import QUOTED, Replies, frames
 
 MAX_REPLY = 32 * 1024 * 1024
-NOT_LISTENING = "it does not listen on its port"
 
 
-class Rpc:
-    """With one run of a tool."""
+class Rpc(Link):
+    PROBE = "/opentool/version"
 
     def __init__(
         self, http: httpx2.AsyncClient, port: TreePort, key: str, redact: Redactor
     ) -> None:
-        self.port = port
-        self.last_heard = trio.current_time()
-        """When the tool last sent a reply or an event."""
-        self._http = http
-        self._key = key
+        super().__init__(http, port, key)
         self._replies = Replies(redact)
 
-    async def ping(
-        self, method: str, route: str, on_connect: Callable[[int], None] = lambda port: None
-    ) -> None:
-        """For the routes whose status is their whole answer. `on_connect` gets our own port."""
-
-        async def trace(event: str, details: dict[str, Any]) -> None:
-            if event == "connection.connect_tcp.complete":
-                on_connect(details["return_value"].get_extra_info("client_addr")[1])
-
-        async with self._request(method, route, extensions={"trace": trace}) as response:
-            await read_start(response, QUOTED)
+    async def stop(self) -> None:
+        await self.ping("POST", "/opentool/stop")
 
     async def load(self) -> Json:
-        async with self._request("GET", "load") as response:
+        async with self.request("GET", "/opentool/load") as response:
             spec = await self._read(response)
         if "functions" not in spec:  # Dart's SDK says this with status 200.
             raise CallFailed(f"the tool has no spec: {self._replies.failure(spec)}")
         return spec
 
     async def call(self, call: Call) -> Json:
-        async with self._request("POST", "call", json=_envelope(call)) as response:
+        async with self.request("POST", "/opentool/call", json=_envelope(call)) as response:
             return self._replies.result(await self._read(response))
 
     async def stream_call(self, call: Call, receiver: Receiver) -> bool:
@@ -69,7 +56,9 @@ class Rpc:
                     await receiver(replies.result(replies.parse(data)))
 
         with suppress(Enough):
-            async with self._request("POST", "streamCall", json=_envelope(call)) as response:
+            async with self.request(
+                "POST", "/opentool/streamCall", json=_envelope(call)
+            ) as response:
                 if not is_event_stream(response):
                     await receiver(replies.result(await self._read(response)))
                     return True
@@ -78,30 +67,10 @@ class Rpc:
             return False
         return True
 
-    @asynccontextmanager
-    async def _request(
-        self, method: str, route: str, **options: Any
-    ) -> AsyncIterator[httpx2.Response]:
-        # Whoever has the port would be handed the key, and be believed.
-        if not await self.port.is_held():
-            raise ConnectionLost(NOT_LISTENING, delivered=False)
-        host, port = self.port.host, self.port.port
-        url = httpx2.URL(scheme="http", host=host, port=port, path=f"/opentool/{route}")
-        headers = {"Authorization": f"Bearer {self._key}", "Accept-Encoding": "identity"}
-        try:
-            async with self._http.stream(method, url, headers=headers, **options) as response:
-                self.last_heard = trio.current_time()
-                if not response.is_success:
-                    text = self._replies.quote(await read_start(response, QUOTED))
-                    raise CallFailed(
-                        f"the tool answered with status {response.status_code}: {text}"
-                    )
-                yield response
-        except (httpx2.SSEError, httpx2.DecodingError) as error:
-            raise CallFailed(f"the tool's reply cannot be read: {error}") from None
-        except httpx2.RequestError as error:
-            delivered = not isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
-            raise ConnectionLost(describe_failure(error), delivered=delivered) from None
+    async def _check_status(self, response: httpx2.Response) -> None:
+        if not response.is_success:
+            text = self._replies.quote(await read_start(response, QUOTED))
+            raise CallFailed(f"the tool answered with status {response.status_code}: {text}")
 
     async def _read(self, response: httpx2.Response) -> Json:
         if len(body := await read_start(response, MAX_REPLY)) > MAX_REPLY:

@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from roost.actors.tool import parse_host_type
-from roost.actors.tool.opentool import Ports
+from roost.actors.tool.ports import Ports
 from tests.support.archives import LAUNCHER, UNRULY
 from tests.support.model import KEY
 from tests.support.opentool import refusal, succeeded, unruly

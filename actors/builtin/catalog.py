@@ -1,0 +1,32 @@
+"""Every built-in tool, and the way from a model's call to one of them."""
+
+from ...state.errors import Malformed
+from ...state.records import ToolCall
+from ...state.strict import structure
+from .action import Action
+from .bash import Bash, BashOutput, BashStop
+from .read import LS, Read
+from .search import Glob, Grep
+from .write import Edit, Write
+
+TOOLS: tuple[type[Action], ...] = (Read, Write, Edit, Glob, Grep, LS, Bash, BashOutput, BashStop)
+FUNCTIONS = {tool: tool.function() for tool in TOOLS}
+_BY_NAME = {tool.__name__.lower(): tool for tool in TOOLS}
+
+
+def find_tool(name: str) -> type[Action] | None:
+    return _BY_NAME.get(name.lower())
+
+
+def parse_call(call: ToolCall, offered: list[type[Action]]) -> Action:
+    """Raises `Malformed`, with what the model needs to know to try again."""
+    if (tool := find_tool(call.name)) is None:
+        names = ", ".join(each.__name__ for each in offered) or "none"
+        raise Malformed(f"there is no tool {call.name[:64]!r}; the tools are: {names}")
+    if (given := call.parsed_arguments) is None:
+        raise Malformed(
+            "its arguments are not one complete JSON object; if they were cut short, send less "
+            "in one call"
+        )
+    renamed = {new: value for old, value in given.items() if (new := tool.ALIASES.get(old))}
+    return structure(renamed | {k: v for k, v in given.items() if k not in tool.ALIASES}, tool)

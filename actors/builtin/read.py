@@ -1,0 +1,123 @@
+"""Read and LS."""
+
+import hashlib
+import os
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from functools import partial
+from io import BufferedReader
+from pathlib import Path
+
+import trio
+from attrs import frozen
+
+from ...state.autonomy import Autonomy
+from ..errors import ActionFailed
+from ..excerpt import OUTPUT_KEPT, shorten
+from ..redaction import Redactor
+from ..workspace.paths import open_folder, read_file
+from ..workspace.workspace import Workspace
+from .action import Action, Count, described
+from .errand import Errand
+from .replacement import as_shown
+from .rewrite import MAX_FILE_SIZE
+
+DEFAULT_LINES = 2000
+PAGE_SIZE = 50_000
+_LINE_READ = 4 * PAGE_SIZE + 4096  # A page of the widest characters, and any secret at its end.
+_SNIFFED = 8192
+
+
+@frozen
+class Read(Action):
+    DESCRIPTION = (
+        "Read a text file. Each line comes after its number and a tab, which are not in the file. "
+        "A long file comes a page at a time."
+    )
+    LEVEL = Autonomy.BASIC
+    READS_ONLY = True
+
+    path: str
+    offset: Count = described("The first line to show, counting from 1", 1)
+    limit: Count = described(f"The most lines to show: {DEFAULT_LINES} by default", 0)
+
+    async def run(self, errand: Errand) -> str:
+        path = await errand.locate(self.path)
+        read = partial(self._read, path, errand.bench.runtime.redact)
+        page, digest = await errand.use_file(path, read)
+        errand.seen = path, digest
+        return page
+
+    def _read(self, path: Path, redact: Redactor) -> tuple[str, bytes]:
+        with read_file(path) as file:
+            size, start = os.fstat(file.fileno()).st_size, file.read(_SNIFFED)
+            if b"\0" in start:
+                raise ActionFailed(
+                    f"{self.path} is binary or UTF-16 ({size:,} bytes), not UTF-8 text."
+                )
+            # Taken first, so that a change in between makes an edit fail and not pass.
+            file.seek(0)
+            digest = hashlib.file_digest(file, "sha256").digest() if size <= MAX_FILE_SIZE else b""
+            file.seek(len(BOM_UTF8) if start.startswith(BOM_UTF8) else 0)
+            return self._page(_lines(file), redact), digest
+
+    def _page(self, lines: Iterator[bytes], redact: Redactor) -> str:
+        page: list[str] = []
+        room, number = PAGE_SIZE, 0
+        for number, line in enumerate(lines, 1):
+            if number < self.offset:
+                continue
+            text = redact(as_shown(line))
+            if page and (len(text) > room or len(page) == (self.limit or DEFAULT_LINES)):
+                page.append(f"[The file goes on. For more, Read it with offset {number}.]")
+                break
+            if len(text) > PAGE_SIZE:
+                text = f"{text[:PAGE_SIZE]}[... the rest of this line is cut ...]"
+            page.append(f"{number}\t{text}")
+            room -= len(page[-1]) + 1
+        if number and not page:
+            raise ActionFailed(f"The offset is past the end: {self.path} has {number:,} lines.")
+        return "\n".join(page) or "[The file is empty.]"
+
+
+def _lines(file: BufferedReader) -> Iterator[bytes]:
+    """Without their ends, and no more of a long one than could be shown."""
+    continues = False
+    for piece in iter(partial(file.readline, _LINE_READ), b""):
+        trio.from_thread.check_cancelled()
+        if not continues:
+            yield piece.removesuffix(b"\r\n").removesuffix(b"\n")
+        continues = not piece.endswith(b"\n")
+
+
+@frozen
+class LS(Action):
+    DESCRIPTION = "List what is directly in a folder. Folders end in / and links in @."
+    LEVEL = Autonomy.BASIC
+    READS_ONLY = True
+
+    path: str = described("By default the workspace", ".")
+
+    async def run(self, errand: Errand) -> str:
+        path = await errand.locate(self.path)
+        names = await errand.use_file(path, partial(_list, path, errand.bench.workspace))
+        listing = errand.bench.runtime.redact("\n".join(names))
+        return shorten(listing, OUTPUT_KEPT) or "[The folder is empty.]"
+
+
+def _list(path: Path, workspace: Workspace) -> list[str]:
+    hidden = {each.name for each in workspace.hidden_around(path) if each.parent == path}
+    with open_folder(path) as folder:
+        descriptor = os.open(".", os.O_RDONLY, dir_fd=folder)
+    try:
+        with os.scandir(descriptor) as entries:
+            names = [_shown(entry) for entry in entries if entry.name not in hidden]
+    finally:
+        os.close(descriptor)
+    return sorted(names)
+
+
+def _shown(entry: os.DirEntry[str]) -> str:
+    trio.from_thread.check_cancelled()
+    mark = "@" if entry.is_symlink() else "/" if entry.is_dir() else ""
+    return os.fsencode(entry.name).decode(errors="replace") + mark

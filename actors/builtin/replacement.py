@@ -1,0 +1,125 @@
+"""Find text in a file as Read showed it, and change no byte but those that differ. No I/O."""
+
+import re
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from itertools import islice
+
+from attrs import frozen
+
+from ..errors import ActionFailed
+from .rewrite import MAX_FILE_SIZE
+
+_UNKNOWN = "\ufffd"
+_UNKNOWNS = re.compile("[\ufffd\udc80-\udcff]")
+_LINE_END = re.compile(r"\r?\n")
+_PLACES_NAMED = 10
+
+
+@frozen
+class Replaced:
+    content: bytes
+    count: int
+    first_line: int
+
+
+def as_shown(data: bytes) -> str:
+    """One mark for each byte that is not UTF-8, so that each can be traced back to its byte."""
+    return _UNKNOWNS.sub(_UNKNOWN, data.decode(errors="surrogateescape"))
+
+
+def replace(content: bytes, old: str, new: str, *, everywhere: bool) -> Replaced:
+    mark = BOM_UTF8 if content.startswith(BOM_UTF8) else b""
+    text = content[len(mark) :].decode(errors="surrogateescape")
+    shown = _UNKNOWNS.sub(_UNKNOWN, text).replace("\r\n", "\n")
+    old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
+    if old == new:
+        raise ActionFailed("old_string and new_string are the same, so there is nothing to do.")
+    count = shown.count(old)
+    _check_matches(shown, old, count, everywhere=everywhere)
+    if len(content) + count * (len(new) - len(old)) > MAX_FILE_SIZE:
+        raise ActionFailed(f"The file would be over the limit of {MAX_FILE_SIZE:,} bytes.")
+
+    # What the two have in common is not touched, whatever its line ends and bytes really are.
+    head = _shared_start(old, new)
+    tail = _shared_start(old[head:][::-1], new[head:][::-1])
+    inserted = new[head : len(new) - tail]
+    cursor, pieces, done = _Cursor(text, shown), [], 0
+    for place in _places(shown, old):
+        start, end = cursor.seek(place + head), cursor.seek(place + len(old) - tail)
+        pieces += [text[done:start], _fitted(inserted, text, start, end)]
+        done = end
+    edited = "".join([*pieces, text[done:]]).encode(errors="surrogateescape")
+    return Replaced(mark + edited, count, _line_of(shown, shown.find(old) + head))
+
+
+class _Cursor:
+    """From a place in the text as shown to the same in the real one, moving only forwards."""
+
+    def __init__(self, text: str, shown: str) -> None:
+        self._text, self._shown = text, shown
+        self._real = self._place = 0
+
+    def seek(self, place: int) -> int:
+        while (line_end := self._shown.find("\n", self._place, place)) >= 0:
+            self._real, self._place = self._text.index("\n", self._real) + 1, line_end + 1
+        self._real, self._place = self._real + place - self._place, place
+        return self._real
+
+
+def _fitted(inserted: str, text: str, start: int, end: int) -> str:
+    """With the line ends, and any undecodable bytes, of what it replaces."""
+    if "\n" in inserted:
+        ends = iter(_LINE_END.findall(text, start, end))
+        near = text.find("\n", end)
+        near = near if near >= 0 else text.rfind("\n")
+        usual = "\r\n" if near > 0 and text[near - 1] == "\r" else "\n"
+        inserted = re.sub("\n", lambda _: next(ends, usual), inserted)
+    if _UNKNOWN in inserted and (originals := _UNKNOWNS.findall(text, start, end)):
+        if len(originals) != inserted.count(_UNKNOWN):
+            raise ActionFailed(
+                f"Each {_UNKNOWN} stands for a byte that is not UTF-8, and it is not clear which "
+                "of them new_string keeps. Make smaller edits that leave them out."
+            )
+        kept = iter(originals)
+        inserted = re.sub(_UNKNOWN, lambda _: next(kept), inserted)
+    return inserted
+
+
+def _check_matches(shown: str, old: str, count: int, *, everywhere: bool) -> None:
+    if count == 0:
+        raise ActionFailed(f"old_string is not in the file. {_advice(shown, old)}")
+    # Not the count, which would miss a second match that overlaps the first.
+    if not everywhere and shown.find(old, shown.find(old) + 1) >= 0:
+        lines = [_line_of(shown, place) for place in islice(_places(shown, old), _PLACES_NAMED)]
+        raise ActionFailed(
+            f"old_string is in the file {max(count, 2):,} times (see line "
+            f"{', '.join(map(str, dict.fromkeys(lines)))}). Add nearby lines until it is unique, "
+            "or set replace_all."
+        )
+
+
+def _advice(shown: str, old: str) -> str:
+    if re.match(r" *\d+\t", old):
+        return "Leave out the line numbers that Read adds."
+    if (words := "".join(old.split())) and words in "".join(shown.split()):
+        return "It is there with other spaces, tabs or line breaks. Copy those exactly."
+    if (first_line := old.strip().partition("\n")[0]) and first_line in shown:
+        line = _line_of(shown, shown.find(first_line))
+        return f"Its first line is at line {line}, but the rest differs. Read from there."
+    return "Read the file, and copy the text exactly."
+
+
+def _shared_start(one: str, other: str) -> int:
+    differing = (n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
+
+
+def _places(shown: str, old: str) -> Iterator[int]:
+    place = -len(old)
+    while (place := shown.find(old, place + len(old))) >= 0:
+        yield place
+
+
+def _line_of(shown: str, place: int) -> int:
+    return shown.count("\n", 0, place) + 1

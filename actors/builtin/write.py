@@ -1,0 +1,110 @@
+"""Write and Edit."""
+
+import hashlib
+from codecs import BOM_UTF8
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated
+
+from attrs import frozen
+
+from ...state.autonomy import Autonomy
+from ...state.strict import Must
+from ..errors import ActionFailed
+from ..redaction import PLACEHOLDER
+from .action import Action, described
+from .errand import Errand
+from .replacement import as_shown, replace
+from .rewrite import rewrite
+
+_Change = Callable[[bytes | None], tuple[bytes, str]]
+"""From a file's content to its new content, and to what the model is told."""
+
+
+@frozen
+class Write(Action):
+    DESCRIPTION = (
+        "Create a file and any missing folders, or replace all of a file that you have read. "
+        "To change part of one, use Edit."
+    )
+    LEVEL = Autonomy.SEMI
+
+    path: str
+    content: str
+
+    async def run(self, errand: Errand) -> str:
+        if self.path.endswith("/"):
+            raise ActionFailed("The path names a folder. Write a file in it, and it will be made.")
+        change = partial(self._change, errand.bench.runtime.redact)
+        return await _apply(errand, self.path, change, is_whole=True)
+
+    def _change(self, redact: Callable[[str], str], old: bytes | None) -> tuple[bytes, str]:
+        new = self.content.encode()
+        if old is None:
+            return new, f"Created {self.path}."
+        shown = as_shown(old)
+        loses_secret = PLACEHOLDER in self.content and redact(shown) != shown
+        if loses_secret or ("\ufffd" in self.content and shown.encode() != old):
+            raise ActionFailed(
+                f"Read could not show all of {self.path} as it is, so this would lose a secret "
+                "or bytes that are not UTF-8. Use Edit, which keeps them."
+            )
+        # Read shows neither of these, so the model could not have known to keep them.
+        kept = []
+        if b"\r" not in new and 0 < old.count(b"\r\n") == old.count(b"\n"):
+            new = new.replace(b"\n", b"\r\n")
+            kept.append("CRLF line ends")
+        if old.startswith(BOM_UTF8) and not new.startswith(BOM_UTF8):
+            new = BOM_UTF8 + new
+            kept.append("byte order mark")
+        return new, f"Replaced {self.path}{', keeping its ' * bool(kept)}{' and '.join(kept)}."
+
+
+@frozen
+class Edit(Action):
+    DESCRIPTION = (
+        "Replace text in a file. old_string must match exactly, indentation included, and in "
+        "one place only. The file keeps its own line ends."
+    )
+    LEVEL = Autonomy.SEMI
+
+    path: str
+    old_string: Annotated[str, Must("some text; to create a file, use Write", bool)]
+    new_string: str
+    replace_all: bool = described("Replace every match", False)
+
+    async def run(self, errand: Errand) -> str:
+        return await _apply(errand, self.path, self._change, is_whole=False)
+
+    def _change(self, old: bytes | None) -> tuple[bytes, str]:
+        assert old is not None
+        done = replace(old, self.old_string, self.new_string, everywhere=self.replace_all)
+        places = f"in {done.count:,} places, the first " * (done.count > 1)
+        return done.content, f"Edited {self.path} {places}at line {done.first_line}."
+
+
+async def _apply(errand: Errand, written: str, change: _Change, *, is_whole: bool) -> str:
+    path = await errand.locate(written, to_write=True)
+    seen = await errand.last_seen(path)
+    report = ""
+
+    def checked_change(old: bytes | None) -> bytes:
+        nonlocal report
+        if old and seen is None and is_whole:
+            raise ActionFailed(f"{written} already exists. Read it before you replace it.")
+        if old is not None and seen not in (None, _digest(old)):
+            raise ActionFailed(f"{written} has changed since you read it. Read it again first.")
+        new, report = change(old)
+        return new
+
+    def apply() -> bytes:
+        return _digest(rewrite(path, checked_change, create=is_whole))
+
+    digest = await errand.use_file(path, apply, changes=True)
+    # An edit to a file that was never read does not make the rest of it known.
+    errand.seen = (path, digest) if is_whole or seen is not None else None
+    return report
+
+
+def _digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()

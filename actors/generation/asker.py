@@ -1,0 +1,162 @@
+"""Gets one generation's replies from its model: with retries, and with a charge for each try."""
+
+import logging
+import random
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TypeVar
+
+import trio
+from attrs import evolve, frozen
+
+from ...state import spend
+from ...state.records import AssistantMessage, Usage
+from ...state.spend import Charge
+from ...supervisor import open_helpers
+from ..errors import ProviderBusy, ProviderError, ProviderStalled
+from ..model import Exchange, Reply, Request, Server
+from .budget import Budget
+from .engine import Engine
+from .progress import Phase, Progress
+from .prompt import Setup
+from .transcript import Transcript
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+DRAFT_INTERVAL = 1.0
+"""Seconds of streamed text that killing the daemon can lose."""
+DEFAULT_WINDOW = 128_000
+LONGEST_REPLY = 32_000
+"""Tokens. Anthropic's API needs a limit, and this one suits every model that it serves."""
+
+
+@frozen
+class _Patience:
+    delays: tuple[float, ...]
+    longest_wait: float
+    is_watched: bool
+
+
+_WATCHED = _Patience((0.5, 1, 2), 120, is_watched=True)
+# Nobody is there to try again, nor has anybody read text that a second try would repeat.
+_DETACHED = _Patience((0.5, 1, 2, 4, 8, 15, 30, 60, 60, 120), 3600, is_watched=False)
+
+
+class Asker:
+    def __init__(
+        self,
+        engine: Engine,
+        setup: Setup,
+        server: Server,
+        budget: Budget,
+        transcript: Transcript,
+        progress: Progress,
+        *,
+        detached: bool,
+    ) -> None:
+        config = setup.model.config
+        known = config.context_window or server.context_window or setup.tariff.context_window
+        self.window = known or DEFAULT_WINDOW
+        self.reply: Reply | None = None
+        """The one that is being passed on, until its caller has stored it."""
+        self._reply_limit = min(self.window // 4, LONGEST_REPLY)
+        self._http = engine.http
+        self._setup = setup
+        self._server = server
+        self._budget = budget
+        self._transcript = transcript
+        self._progress = progress
+        self._patience = _DETACHED if detached else _WATCHED
+
+    @property
+    def request_limit(self) -> int:
+        """Tokens. The rest of the window is for the reply."""
+        extra = self._setup.model.config.extra_body
+        asked = extra.get("max_tokens") or extra.get("max_completion_tokens")
+        reserved = max(asked if isinstance(asked, int) else 0, self.window // 4)
+        return max(self.window - reserved, self.window // 4)
+
+    async def ask(self, request: Request) -> AssistantMessage:
+        """Its text is passed on as it comes."""
+        return await self._retrying(partial(self._ask_aloud, request), self._patience)
+
+    async def ask_quietly(self, request: Request, longest: int) -> str:
+        """`longest` is in characters."""
+
+        def watch(reply: Reply) -> None:
+            self._progress.touch()
+            if reply.text_length > longest:
+                raise ProviderError("wrote far more than it was asked to")
+
+        return (await self._retrying(partial(self._try, request, watch), _WATCHED)).text
+
+    async def _retrying(self, attempt: Callable[[], Awaitable[T]], patience: _Patience) -> T:
+        for delay in patience.delays:
+            try:
+                return await attempt()
+            except (ProviderBusy, ProviderStalled) as error:
+                wait = getattr(error, "retry_after", None) or delay * random.uniform(0.75, 1.0)
+                has_text = bool(self.reply and self.reply.pieces)
+                keeps_waiting = has_text or isinstance(error, ProviderStalled)
+                if wait > patience.longest_wait or (keeps_waiting and patience.is_watched):
+                    raise
+            self.reply = None
+            if has_text:
+                await self._transcript.discard_draft()
+            if self._progress.life.state is Phase.STREAMING:
+                self._progress.advance(Phase.WAITING)
+            logger.info("%s: trying again in %.1f s", self._setup.model.full_name, wait)
+            await trio.sleep(wait)
+        return await attempt()
+
+    async def _ask_aloud(self, request: Request) -> AssistantMessage:
+        passed_on = 0
+
+        def pass_on(reply: Reply) -> None:
+            nonlocal passed_on
+            self.reply = reply
+            self._progress.advance(Phase.STREAMING if reply.has_content else Phase.WAITING)
+            for piece in reply.pieces[passed_on:]:
+                self._progress.text.append(piece)
+            passed_on = len(reply.pieces)
+
+        self._progress.advance(Phase.WAITING)
+        async with open_helpers() as helpers:
+            helpers.start_soon(self._keep_drafts)
+            return await self._try(request, pass_on)
+
+    async def _try(self, request: Request, on_event: Callable[[Reply], None]) -> AssistantMessage:
+        self._budget.check_cost()
+        exchange = Exchange(self._setup.model, request, self._reply_limit)
+        reply = exchange.reply
+        try:
+            async with self._server.reach() as address:
+                await exchange.run(self._http, address, partial(on_event, reply))
+            message = reply.finish()
+        except BaseException as error:
+            was_turned_away = isinstance(error, ProviderError) and not reply.has_content
+            if reply.usage or (exchange.accepted and not was_turned_away):
+                self._charge(request, reply)
+            raise
+        self._charge(request, reply)
+        return message
+
+    def _charge(self, request: Request, reply: Reply) -> None:
+        usage = reply.usage or Usage(request.tokens)
+        if not reply.usage_is_final:
+            usage = evolve(usage, tokens_out=max(usage.tokens_out, reply.estimated_tokens))
+        usage = evolve(usage, cost_usd=self._setup.tariff.cost(usage))
+        self._budget.spend(usage)
+        charge = Charge(self._setup.model.full_name, time.time(), usage, not reply.usage_is_final)
+        self._transcript.note(spend.record, charge)
+
+    async def _keep_drafts(self) -> None:
+        saved = 0
+        while True:
+            await trio.sleep(DRAFT_INTERVAL)
+            if self.reply and (pieces := self.reply.pieces[saved:]):
+                saved += len(pieces)
+                await self._transcript.extend_draft("".join(pieces))

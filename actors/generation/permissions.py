@@ -1,0 +1,63 @@
+"""Whether one generation's calls may go ahead: by its autonomy, or by a person's word."""
+
+from ...state.autonomy import Autonomy
+from ...state.records import ToolCall, Verdict
+from ..builtin.errand import Need
+from .approvals import Approvals
+from .progress import Phase, Progress
+
+_NO_WAY_AROUND = "Do not try to get around this. Do what you can without it, and say what is left."
+
+
+class Permissions:
+    def __init__(
+        self,
+        session_id: str,
+        autonomy: Autonomy,
+        rulings: dict[str, bool],
+        approvals: Approvals | None,
+        progress: Progress,
+    ) -> None:
+        """`rulings` are the answers given for the rest of the session. No `approvals` denies."""
+        self._session_id = session_id
+        self._autonomy = autonomy
+        self._rulings = rulings
+        self._approvals = approvals
+        self._progress = progress
+        self._asking = 0
+
+    def may_reach(self, level: Autonomy) -> bool:
+        can_exceed = self._approvals is not None or any(self._rulings.values())
+        return can_exceed or level.level <= self._autonomy.level
+
+    async def decide(self, call: ToolCall, need: Need) -> tuple[Verdict, str | None]:
+        """The verdict, and for a denial what the model is told."""
+        if need.level.level <= self._autonomy.level:
+            return Verdict.ALLOWED, None
+        allowed, reason = self._rulings.get(need.action), ""
+        if allowed is None:
+            if self._approvals is None:
+                return Verdict.DENIED, _denial(self._beyond_autonomy(need))
+            self._asking += 1
+            self._progress.advance(Phase.APPROVAL)
+            arguments = call.parsed_arguments or {}
+            answer = await self._approvals.ask(self._session_id, call.name, arguments, need)
+            self._asking -= 1
+            self._progress.advance(Phase.APPROVAL if self._asking else Phase.TOOL)
+            if answer is None:
+                timeout = self._approvals.timeout
+                return Verdict.EXPIRED, _denial(f"the approval expired after {timeout:g} s")
+            if answer.for_session:
+                self._rulings[need.action] = answer.allow
+            allowed, reason = answer.allow, answer.reason
+        if allowed:
+            return Verdict.APPROVED, None
+        return Verdict.DECLINED, _denial("the user said no" + f' ("{reason}")' * bool(reason))
+
+    def _beyond_autonomy(self, need: Need) -> str:
+        cause = need.because or f'it needs autonomy "{need.level}"'
+        return f'{cause}; this chat has "{self._autonomy}", and does not take approvals'
+
+
+def _denial(cause: str) -> str:
+    return f"This call was not run: permission denied, because {cause}. {_NO_WAY_AROUND}"

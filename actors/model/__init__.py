@@ -1,0 +1,22 @@
+"""How a model is named, priced and asked, whichever API its provider speaks."""
+
+from .exchange import Exchange
+from .models import Model, Models
+from .prices import Tariff
+from .reply import Reply
+from .request import BYTES_PER_TOKEN, Function, Request, estimate_tokens
+from .server import Server, open_server
+
+__all__ = [
+    "BYTES_PER_TOKEN",
+    "Exchange",
+    "Function",
+    "Model",
+    "Models",
+    "Reply",
+    "Request",
+    "Server",
+    "Tariff",
+    "estimate_tokens",
+    "open_server",
+]

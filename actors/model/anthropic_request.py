@@ -1,0 +1,91 @@
+"""Write a request for Anthropic's Messages API."""
+
+from collections.abc import Iterator
+
+from ...state.records import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
+from .models import Model
+from .request import Function, Json, Request, well_formed
+
+# Not the newest, which refuses `temperature` and which servers that imitate the API may not know.
+_VERSION = "2023-06-01"
+_CACHE = {"cache_control": {"type": "ephemeral"}}
+
+
+def endpoint(base_url: str) -> str:
+    return f"{base_url.removesuffix('/v1')}/v1/messages"
+
+
+def headers(key: str | None) -> dict[str, str]:
+    return {"anthropic-version": _VERSION, **({"x-api-key": key} if key else {})}
+
+
+def body(model: Model, request: Request, reply_limit: int) -> Json:
+    turns: list[Json] = []
+    for message in well_formed(request.messages):
+        role = "assistant" if isinstance(message, AssistantMessage) else "user"
+        if not turns or turns[-1]["role"] != role:
+            turns.append({"role": role, "content": []})
+        turns[-1]["content"] += _blocks(message)
+    system = {"type": "text", "text": request.system}
+    if "cache_control" not in model.config.extra_body:
+        # A mark finds a cached prefix at most 20 blocks back, so the last request's end gets one.
+        for block in (system, *(turn["content"][-1] for turn in turns[:-4:-2])):
+            block |= _CACHE
+    return {
+        "max_tokens": reply_limit,
+        **model.config.extra_body,
+        "model": model.name,
+        "system": [system],
+        "messages": turns,
+        "stream": True,
+        **_tools(request, turns),
+    }
+
+
+def _tools(request: Request, turns: list[Json]) -> Json:
+    if request.functions:
+        return {"tools": [*map(_tool, request.functions)]}
+    # A history with calls in it needs their tools declared, even if none may be used now.
+    called = {b["name"] for turn in turns for b in turn["content"] if b["type"] == "tool_use"}
+    tools = [_tool(Function(name, "Not available.", {"type": "object"})) for name in sorted(called)]
+    return {"tools": tools, "tool_choice": {"type": "none"}} if tools else {}
+
+
+def _tool(function: Function) -> Json:
+    return {
+        "name": function.name,
+        "description": function.description,
+        "input_schema": function.parameters,
+    }
+
+
+def _blocks(message: Message) -> list[Json]:
+    match message:
+        case UserMessage(text):
+            return [{"type": "text", "text": text}]
+        case ToolResult(call_id, text, is_error):
+            result = {"tool_use_id": call_id, "content": text, "is_error": is_error}
+            return [{"type": "tool_result", **result}]
+        case AssistantMessage():
+            return list(_reply_blocks(message))
+
+
+def _reply_blocks(reply: AssistantMessage) -> Iterator[Json]:
+    """Signed blocks must stand where they stood, so a reply that has any recorded its layout."""
+    plain: list[Json] = [{"type": "text", "length": len(reply.text)}]
+    plain += [{"type": "tool_use"}] * len(reply.calls)
+    calls, start = iter(reply.calls), 0
+    for block in (reply.echo or {}).get("layout", plain):
+        match block:
+            case {"type": "text", "length": int(length)}:
+                text, start = reply.text[start : start + length], start + length
+                if text.strip():
+                    yield {"type": "text", "text": text}
+            case {"type": "tool_use"}:
+                yield _call(next(calls))
+            case _:
+                yield block
+
+
+def _call(call: ToolCall) -> Json:
+    return {"type": "tool_use", "id": call.id, "name": call.name, "input": call.parsed_arguments}

@@ -1,0 +1,78 @@
+"""One request to a provider and its streamed reply, with a deadline on silence."""
+
+from collections.abc import Callable
+
+import httpx2
+import trio
+from attrs import field, frozen
+
+from ..errors import ProviderBusy, ProviderError, ProviderStalled
+from ..outbound import consume, describe_failure, is_event_stream, read_start
+from . import anthropic_request, openai_request
+from .anthropic_stream import AnthropicReply
+from .models import Model
+from .openai_stream import OpenAIReply
+from .refusals import refusal
+from .reply import MAX_REPLY_LENGTH, Reply
+from .request import Request
+
+_ERROR_BODY_READ = 16 * 1024
+_WAIT_FOR_CLOSE = 0.5
+
+
+@frozen
+class Address:
+    base_url: str
+    key: str | None = field(repr=False)
+
+
+class Exchange:
+    def __init__(self, model: Model, request: Request, reply_limit: int) -> None:
+        is_anthropic = model.config.api == "anthropic"
+        self.reply: Reply = (AnthropicReply if is_anthropic else OpenAIReply)(model.full_name)
+        self.accepted = False
+        """The provider has taken the request on, so it may charge for it."""
+        self._api = anthropic_request if is_anthropic else openai_request
+        self._body = self._api.body(model, request, reply_limit)
+        self._patience = model.config.stall_timeout
+
+    async def run(
+        self, http: httpx2.AsyncClient, address: Address, on_event: Callable[[], None]
+    ) -> None:
+        """However this ends, the connection has been released."""
+        url, headers = self._api.endpoint(address.base_url), self._api.headers(address.key)
+        reply = self.reply
+        # Not a read timeout, which the comments that keep a dead stream open would keep resetting.
+        reading = trio.move_on_after(self._patience)
+
+        async def take(event: httpx2.ServerSentEvent) -> None:
+            if event.data and not reply.closed and reply.feed(event.data):
+                on_event()
+                # Reading on to the end of the body is what lets a connection be reused.
+                reading.relative_deadline = _WAIT_FOR_CLOSE if reply.closed else self._patience
+
+        try:
+            with reading:
+                async with http.stream("POST", url, json=self._body, headers=headers) as response:
+                    await _raise_unless_stream(response)
+                    self.accepted = True
+                    await consume(httpx2.EventSource(response, MAX_REPLY_LENGTH), take)
+        except httpx2.RequestError as error:
+            if not reply.closed:
+                kind = ProviderError if isinstance(error, httpx2.SSEError) else ProviderBusy
+                raise kind(f"failed at {url}: {describe_failure(error)}") from error
+        if reading.cancelled_caught and not reply.closed:
+            raise ProviderStalled(
+                f"sent nothing for {self._patience:g} s, which is its stall_timeout"
+            )
+
+
+async def _raise_unless_stream(response: httpx2.Response) -> None:
+    if is_event_stream(response):
+        return
+    body = (await read_start(response, _ERROR_BODY_READ)).decode(errors="replace")
+    if response.is_success:
+        raise ProviderError(f"did not answer with an event stream, but with {body or 'nothing'}")
+    if response.status_code == 404 and "json" not in response.headers.get("content-type", ""):
+        raise ProviderError(f"has nothing at {response.url}; check the provider's base_url")
+    raise refusal(response.status_code, body or response.reason_phrase, response.headers)

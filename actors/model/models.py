@@ -1,0 +1,76 @@
+"""From a name such as `local/smol` to a provider that can be asked."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from attrs import field, frozen
+
+from ...state.config import Config, ProviderConfig, qualify
+from ..errors import ModelUnavailable, UnknownModel
+from .prices import Tariff, find_tariff
+
+
+@frozen
+class Model:
+    provider: str
+    name: str
+    config: ProviderConfig
+    api_key: str | None = field(repr=False)
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.provider}/{self.name}"
+
+
+class Models:
+    def __init__(self, config: Config, config_file: Path, environ: Mapping[str, str]) -> None:
+        self._default = config.agent.model
+        self._providers = config.providers
+        self._prices = config.prices
+        is_opentools = config_file.suffix.lower() == ".json"  # It has no place for a model.
+        self._config_file = "a TOML configuration" if is_opentools else config_file
+        self.api_keys = {
+            name: environ.get(provider.api_key_env, "").strip()
+            for name, provider in config.providers.items()
+            if provider.api_key_env
+        }
+
+    def resolve(self, name: str | None) -> Model:
+        """None is the default model."""
+        name = qualify(name, self._default) if name else self._default
+        if name is None:
+            raise ModelUnavailable(
+                f'no model is configured: put model = "PROVIDER/MODEL" under [agent] in '
+                f"{self._config_file}, or add --model PROVIDER/MODEL, and restart; {self._choices}"
+            )
+        provider, _, model = name.partition("/")
+        if provider not in self._providers or not model:
+            raise UnknownModel(
+                f"cannot use the model {name!r}: ask for one as PROVIDER/MODEL; {self._choices}"
+            )
+
+        config = self._providers[provider]
+        key = self.api_keys.get(provider)
+        if config.api_key_env and not (key and key.isascii() and key.isprintable()):
+            # Callers with no key see this, and people paste the key itself into api_key_env.
+            shown = config.api_key_env if config.api_key_env.isupper() else "that api_key_env names"
+            raise ModelUnavailable(
+                f"{provider} has no API key: set the environment variable {shown} and restart"
+            )
+        return Model(provider, model, config, key)
+
+    def resolve_stored(self, name: str) -> Model:
+        """A session's model never falls back to the default, which might send it elsewhere."""
+        if name.partition("/")[0] not in self._providers:
+            raise UnknownModel(
+                f"this session's model {name!r} has lost its provider: "
+                f"ask for another as PROVIDER/MODEL; {self._choices}"
+            )
+        return self.resolve(name)
+
+    async def tariff(self, model: Model) -> Tariff:
+        return await find_tariff(model.provider, model.name, model.config, self._prices)
+
+    @property
+    def _choices(self) -> str:
+        return f"the providers are {', '.join(sorted(self._providers))}"

@@ -1,0 +1,55 @@
+"""Write a request for OpenAI's Chat Completions API, or for one of the many like it."""
+
+from attrs import asdict
+
+from ...state.records import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
+from .models import Model
+from .openai_stream import ECHOED
+from .request import Json, Request, well_formed
+
+
+def endpoint(base_url: str) -> str:
+    return f"{base_url}/chat/completions"
+
+
+def headers(key: str | None) -> dict[str, str]:
+    return {"Authorization": f"Bearer {key}"} if key else {}
+
+
+def body(model: Model, request: Request, reply_limit: int) -> Json:
+    """It sets no limit on the reply: servers disagree on that parameter's name, and need none."""
+    messages = [_message(each) for each in well_formed(request.messages, model.full_name)]
+    # DeepSeek wants the field on every reply, even another model's. Some servers refuse it.
+    if "deepseek" in f"{model.config.base_url} {model.full_name}".lower():
+        for message in messages:
+            if message["role"] == "assistant":
+                message.setdefault("reasoning_content", "")
+    tools = [{"type": "function", "function": asdict(each)} for each in request.functions]
+    return {
+        "stream_options": {"include_usage": True},
+        **model.config.extra_body,
+        "model": model.name,
+        "messages": [{"role": "system", "content": request.system}, *messages],
+        "stream": True,
+        **({"tools": tools} if tools else {}),
+    }
+
+
+def _message(message: Message) -> Json:
+    match message:
+        case UserMessage(text):
+            return {"role": "user", "content": text}
+        case ToolResult(call_id, text):
+            return {"role": "tool", "tool_call_id": call_id, "content": text}
+        case AssistantMessage(text, calls, _, echo):
+            return {
+                "role": "assistant",
+                "content": text if text.strip() else None,
+                **({"tool_calls": [*map(_call, calls)]} if calls else {}),
+                **{name: value for name, value in (echo or {}).items() if name in ECHOED},
+            }
+
+
+def _call(call: ToolCall) -> Json:
+    function = {"name": call.name, "arguments": call.arguments}
+    return {"id": call.id, "type": "function", "function": function, **(call.echo or {})}

@@ -1,0 +1,119 @@
+"""The events of a Chat Completions stream, in the dialects that servers really speak."""
+
+import json
+from typing import Any
+
+from ...state.records import Echo, Usage
+from .reply import PartialCall, Reply, string, token_count
+from .request import Json
+
+ECHOED = ("reasoning_content", "reasoning_details", "extra_content")
+"""The members of a reply that go back with it: DeepSeek's, OpenRouter's and Gemini's."""
+_GROWING = {"reasoning.text": "text", "reasoning.summary": "summary"}
+_DEAREST_REQUEST = 1_000_000
+
+
+class OpenAIReply(Reply):
+    def __init__(self, model: str) -> None:
+        super().__init__(model)
+        self._call_at: dict[str, PartialCall] = {}
+        self._reasoning: list[str] | None = None
+        self._details: list[tuple[Json, list[str]]] = []
+        self._extra: Echo = {}
+
+    def _take(self, event: Any) -> bool:
+        match event:
+            case {"usage": {"prompt_tokens": int(), "completion_tokens": int()} as usage}:
+                self.usage = _usage(usage)
+        match event:
+            case {"choices": [dict(choice), *_]}:
+                self._finish_reason = string(choice.get("finish_reason")) or self._finish_reason
+                if isinstance(delta := choice.get("delta"), dict):
+                    self._take_delta(delta)
+        self.usage_is_final = bool(self.usage and (self._finish_reason or self.closed))
+        return True
+
+    def _take_delta(self, delta: Json) -> None:
+        for fragment in _objects(delta.get("tool_calls")):
+            self._take_call(fragment)
+        for fragment in _objects(delta.get("reasoning_details")):
+            self._take_detail(fragment)
+        if isinstance(thought := delta.get("reasoning_content"), str):
+            self._reasoning = self._reasoning or []
+            self._reasoning += [self._count(thought)] if thought else []
+        elif not delta.get("reasoning_details"):
+            self._count(string(delta.get("reasoning")))  # Paid for, but not wanted back.
+        self._extra |= self._opaque(delta)
+        self._add_text(_text(delta.get("content")) or string(delta.get("refusal")))
+
+    def _take_call(self, fragment: Json) -> None:
+        id, index = string(fragment.get("id")), repr(fragment.get("index"))
+        call = self._call_at.get(index)
+        # Some servers give every call the same index, or none: a new id is a new call.
+        if call is None or (id and call.id and id != call.id):
+            call = self._call_at[index] = self._add_call(id)
+        call.echo |= self._opaque(fragment)
+        if isinstance(function := fragment.get("function"), dict):
+            call.name = call.name or self._count(string(function.get("name")))
+            arguments = function.get("arguments")
+            piece = json.dumps(arguments) if isinstance(arguments, dict) else string(arguments)
+            if piece:
+                call.arguments.append(self._count(piece))
+
+    def _take_detail(self, fragment: Json) -> None:
+        """A thought comes in pieces with its signature last, and must go back as one."""
+        growing = _GROWING.get(string(fragment.get("type")))
+        last = self._details[-1][0] if self._details else {}
+        if not growing or any(last.get(key) != fragment.get(key) for key in ("type", "index")):
+            self._count(json.dumps(fragment | {growing or "": ""}))
+            self._details.append((dict(fragment), []))
+        detail, pieces = self._details[-1]
+        if growing:
+            pieces.append(self._count(string(fragment.get(growing))))
+            detail |= {key: fragment[key] for key in ("signature", "id") if fragment.get(key)}
+
+    def _opaque(self, holder: Json) -> Echo:
+        if not (extra := holder.get("extra_content")):
+            return {}
+        self._count(json.dumps(extra))
+        return {"extra_content": extra}
+
+    def _echo(self) -> Echo:
+        echo = dict(self._extra)
+        if self._reasoning is not None:
+            echo["reasoning_content"] = "".join(self._reasoning)
+        if self._details:
+            echo["reasoning_details"] = [
+                detail | {_GROWING[detail["type"]]: "".join(pieces)} if pieces else detail
+                for detail, pieces in self._details
+            ]
+        return echo
+
+
+def _usage(usage: Json) -> Usage:
+    read, details = token_count(usage, "prompt_tokens"), usage.get("prompt_tokens_details")
+    # Gemini's thinking is charged as output, yet shows only in the total.
+    written = max(
+        token_count(usage, "completion_tokens"), token_count(usage, "total_tokens") - read
+    )
+    hits = token_count(details, "cached_tokens") or token_count(usage, "prompt_cache_hit_tokens")
+    hits = min(hits, read)
+    stored = min(token_count(details, "cache_write_tokens"), read - hits)
+    return Usage(read, written, hits, stored, _cost(usage))
+
+
+def _cost(usage: Json) -> float | None:
+    """OpenRouter's. With the user's own key behind it, that is only its fee."""
+    match usage:
+        case {"cost": int(cost) | float(cost)} if 0 <= cost < _DEAREST_REQUEST:
+            return None if usage.get("is_byok") else float(cost)
+    return None
+
+
+def _objects(value: object) -> list[Json]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def _text(content: object) -> str:
+    """Content is a string, or a list of typed parts."""
+    return string(content) or "".join(string(part.get("text")) for part in _objects(content))

@@ -1,0 +1,139 @@
+"""A reply while its events arrive: all that is the same for every API. No I/O."""
+
+import codecs
+import json
+import secrets
+from abc import ABC, abstractmethod
+from typing import Any
+
+from attrs import Factory, define
+
+from ...state.errors import Malformed
+from ...state.records import AssistantMessage, Echo, ToolCall, Usage
+from ...state.strict import parse_json
+from ..errors import ProviderBusy, ProviderError
+from .refusals import refusal_in_stream
+from .request import BYTES_PER_TOKEN
+
+MAX_REPLY_LENGTH = 8 * 1024 * 1024
+MAX_CALLS = 1024
+_MAX_TOKEN_COUNT = 2**40
+_CUT_OFF = ("length", "max_tokens", "model_context_window_exceeded")
+_FAILED = ("content_filter", "error", "refusal", "insufficient_system_resource")
+
+
+@define
+class PartialCall:
+    id: str
+    name: str = ""
+    arguments: list[str] = Factory(list)
+    echo: Echo = Factory(dict)
+
+
+class Reply(ABC):
+    def __init__(self, model: str) -> None:
+        self.pieces: list[str] = []
+        """Of the text so far."""
+        self.text_length = 0
+        self.usage: Usage | None = None
+        self.usage_is_final = False
+        self.closed = False
+        """The server has said that nothing follows."""
+        self._model = model
+        self._finish_reason: str | None = None
+        self._calls: list[PartialCall] = []
+        self._length = 0
+        # JSON escapes are UTF-16, and a server may cut between the two halves of an emoji.
+        self._surrogates = codecs.getincrementaldecoder("utf-16-le")("replace")
+
+    @property
+    def has_content(self) -> bool:
+        return self._length > 0
+
+    @property
+    def estimated_tokens(self) -> int:
+        return -(-self._length // BYTES_PER_TOKEN)
+
+    @property
+    def truncated(self) -> bool:
+        return self._finish_reason in _CUT_OFF
+
+    def feed(self, data: str) -> bool:
+        """Take the data of one event. False if all that it does is keep the stream open."""
+        if data.strip() == "[DONE]":
+            self.closed = True
+            return True
+        try:
+            event = json.loads(data)
+        except (ValueError, RecursionError):
+            raise ProviderError(f"sent an event that is not JSON: {data}") from None
+        match event:
+            case {"error": error} if error:
+                raise refusal_in_stream(error, data)
+        return self._take(event)
+
+    def finish(self) -> AssistantMessage:
+        if self._finish_reason is None and not (self.closed and self._length):
+            raise ProviderBusy("closed the stream before the reply was complete")
+        if self._finish_reason in _FAILED:
+            raise ProviderError(f"ended the reply with the reason {self._finish_reason}")
+        calls: dict[str, ToolCall] = {}
+        for call in self._calls:
+            # A result is matched to its call by id, which some servers leave out.
+            id = whole(call.id)
+            id = id if id and id not in calls else f"call_{secrets.token_hex(12)}"
+            # Where the reply was cut, no arguments may mean that they were still to come.
+            if_empty = "" if self.truncated and call is self._calls[-1] else "{}"
+            arguments = whole("".join(call.arguments)).strip() or if_empty
+            calls[id] = ToolCall(id, whole(call.name), arguments, _storable(call.echo))
+        text = "".join(self.pieces)
+        return AssistantMessage(text, tuple(calls.values()), self._model, _storable(self._echo()))
+
+    def so_far(self) -> AssistantMessage | None:
+        """A call or a thought that was still arriving is dropped."""
+        return AssistantMessage("".join(self.pieces), model=self._model) if self.pieces else None
+
+    @abstractmethod
+    def _take(self, event: Any) -> bool: ...
+
+    @abstractmethod
+    def _echo(self) -> Echo: ...
+
+    def _add_text(self, text: str) -> None:
+        if text := self._surrogates.decode(self._count(text).encode("utf-16-le", "surrogatepass")):
+            self.pieces.append(text)
+            self.text_length += len(text)
+
+    def _add_call(self, id: str) -> PartialCall:
+        if len(self._calls) == MAX_CALLS:
+            raise ProviderError(f"made more than the limit of {MAX_CALLS} calls in one reply")
+        self._calls.append(call := PartialCall(self._count(id)))
+        return call
+
+    def _count(self, text: str) -> str:
+        self._length += len(text)
+        if self._length > MAX_REPLY_LENGTH:
+            raise ProviderError(f"sent a reply over the limit of {MAX_REPLY_LENGTH:,} characters")
+        return text
+
+
+def string(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def token_count(holder: object, name: str) -> int:
+    value = holder.get(name) if isinstance(holder, dict) else None
+    return value if isinstance(value, int) and 0 <= value < _MAX_TOKEN_COUNT else 0
+
+
+def whole(text: str) -> str:
+    """Join surrogate pairs, and replace a half that has no other."""
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
+def _storable(echo: Echo) -> Echo | None:
+    """One that could not be sent back as JSON would fail every later request."""
+    try:
+        return parse_json(whole(json.dumps(echo, ensure_ascii=False))) if echo else None
+    except (Malformed, RecursionError):
+        return None

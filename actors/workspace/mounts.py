@@ -1,0 +1,126 @@
+"""The file system that a sandboxed command sees. All of this blocks."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+from attrs import frozen
+
+from ...state.errors import LimitReached
+from .paths import open_folder, open_handle
+from .protected import git_data, resolved
+from .workspace import Workspace
+
+MAX_MOUNTS = 1000
+TEMPORARY, CACHE = Path("/tmp"), Path("/var/tmp")
+_WRITABLE, _READ_ONLY, _EMPTY = "--bind-fd", "--ro-bind-fd", "--tmpfs"
+
+
+@frozen
+class Mount:
+    option: str
+    source: Path | None = None
+
+
+Mounts = dict[Path, Mount]
+
+SYSTEM = {
+    Path("/"): Mount(_READ_ONLY, Path("/")),
+    Path("/dev"): Mount("--dev"),
+    Path("/proc"): Mount("--proc"),
+}
+
+
+def plan_mounts(
+    workspace: Workspace, scratch: Path, repositories: Collection[Path], search_path: str
+) -> Mounts:
+    if workspace.is_hidden(root := workspace.root):
+        raise PermissionError("the workspace is in a protected folder")
+    mounts = SYSTEM | {
+        TEMPORARY: Mount(_WRITABLE, scratch / "tmp"),
+        CACHE: Mount(_WRITABLE, scratch / "cache"),
+        root: Mount(_READ_ONLY if ".git" in root.parts else _WRITABLE, root),
+    }
+    around = [data for folder in root.parents for data in git_data(folder)]
+    for path in (*_toolchains(search_path), *around):
+        if _is_temporary(path) and not _shows(mounts, path) and not workspace.is_hidden(path):
+            mounts.setdefault(path, Mount(_READ_ONLY, path))
+
+    inside = filter(workspace.contains, {*repositories, *git_data(root), *workspace.installation})
+    for path in _outermost(each for each in inside if not workspace.is_hidden(each)):
+        _protect(mounts, root, path, Mount(_READ_ONLY, path))
+    hidden = {path for path in workspace.hidden if _shows(mounts, path)}
+    for path in (*(hidden & {*root.parents}), *_outermost(hidden - {*root.parents})):
+        cover = Mount(_EMPTY) if path.is_dir() else Mount(_READ_ONLY, scratch / "empty")
+        _protect(mounts, root, path, cover)
+
+    if len(mounts) > MAX_MOUNTS:
+        raise LimitReached(
+            f"the repositories in this workspace would take over {MAX_MOUNTS:,} mounts to "
+            "protect; the user has to choose a narrower one"
+        )
+    _prepare_scratch(scratch, mounts)
+    return mounts
+
+
+def open_mounts(mounts: Mounts, clean_up: ExitStack) -> tuple[list[str], list[int]]:
+    """Arguments for bubblewrap, and the descriptors that they name.
+
+    Given a path as a source, it would follow a link that a running command had just put there.
+    """
+    arguments, descriptors = [], []
+    for place, mount in sorted(mounts.items()):
+        arguments.append(mount.option)
+        if mount.source:
+            descriptors.append(descriptor := open_handle(mount.source))
+            clean_up.callback(os.close, descriptor)
+            arguments.append(str(descriptor))
+        arguments.append(str(place))
+    for place, mount in mounts.items():
+        if mount.option == _EMPTY:  # Only now, because one may have the workspace in it.
+            arguments += ["--remount-ro", str(place)]
+    return arguments, descriptors
+
+
+def _protect(mounts: Mounts, root: Path, path: Path, mount: Mount) -> None:
+    """A mount point cannot be renamed. Any other parent could, leaving the next sandbox open."""
+    mounts[path] = mount
+    for parent in reversed(path.parents):
+        if root in parent.parents and _holding(mounts, parent).option == _WRITABLE:
+            mounts.setdefault(parent, Mount(_WRITABLE, parent))
+
+
+def _holding(mounts: Mounts, path: Path) -> Mount:
+    return next(mounts[each] for each in (path, *path.parents) if each in mounts)
+
+
+def _shows(mounts: Mounts, path: Path) -> bool:
+    """Whether the real one would be visible."""
+    source = _holding(mounts, path).source
+    return source is not None and path.is_relative_to(source) and os.path.exists(path)
+
+
+def _outermost(paths: Iterable[Path]) -> list[Path]:
+    found = {path for path in paths if os.path.exists(path)}
+    return sorted(path for path in found if found.isdisjoint(path.parents))
+
+
+def _is_temporary(path: Path) -> bool:
+    return (TEMPORARY in path.parents or CACHE in path.parents) and os.path.exists(path)
+
+
+def _toolchains(search_path: str) -> Iterator[Path]:
+    for programs in resolved(Path(each) for each in search_path.split(":") if each.startswith("/")):
+        yield programs.parent if programs.name == "bin" else programs
+
+
+def _prepare_scratch(scratch: Path, mounts: Mounts) -> None:
+    for name, place in (("tmp", TEMPORARY), ("cache", CACHE)):
+        (scratch / name).mkdir(parents=True, exist_ok=True)
+        # Bubblewrap would make these too, but through any link that an earlier command left.
+        for path in mounts:
+            if place in path.parents:
+                with open_folder((scratch / name / path.relative_to(place)).parent, create=True):
+                    pass
+    (scratch / "empty").touch()

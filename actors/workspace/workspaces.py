@@ -1,0 +1,69 @@
+"""Which folder each session works in, and the folders that Roost keeps for sessions."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import trio
+
+from ...state.errors import StorageError
+from ...state.staging import Staging
+from ..errors import InvalidWorkspace
+from .protected import credential_paths, resolved, user_homes
+from .workspace import Workspace
+
+
+class Workspaces:
+    def __init__(
+        self, staging: Staging, start: Path, also_hidden: Iterable[Path], environ: Mapping[str, str]
+    ) -> None:
+        """`start` is the folder that the daemon was started in."""
+        home = staging.home
+        self.staging = staging
+        self._own_folders = Path(os.path.realpath(home.session_folders))
+        self._scratch = Path(os.path.realpath(home.scratch))
+        self._hidden = {home.path, home.key_file, *also_hidden, *credential_paths(environ)}
+        # Kept, or a command could uncover what a link led to by removing the link.
+        self._first_targets = resolved(self._hidden)
+        too_wide = start == Path("/") or start in user_homes(environ)
+        is_usable = not too_wide and str(start).isprintable() and not self._is_hidden(start)
+        self._default = start if is_usable else None
+
+    def default_for(self, session_id: str) -> str:
+        return str(self._default or self._own_folders / session_id)
+
+    async def check(self, path: str, session_id: str) -> None:
+        is_own = Path(path) == self._own_folders / session_id
+        if not is_own and await trio.to_thread.run_sync(self._is_hidden, Path(path)):
+            raise InvalidWorkspace(f"{path} is a protected folder; choose another workspace")
+
+    def open(self, path: str, *, confined: bool) -> Workspace:
+        root = Path(path)
+        if is_own := root.parent == self._own_folders:
+            with suppress(OSError):  # The tools will say that it is missing.
+                root.mkdir(parents=True, exist_ok=True)
+        return Workspace(root, self._find_hidden if confined else None, is_own=is_own)
+
+    def scratch_of(self, session_id: str) -> Path:
+        """Where its sandbox keeps temporary files and caches."""
+        return self._scratch / session_id
+
+    def folders_of(self, session_id: str) -> list[Path]:
+        """Those that go when the session is deleted."""
+        home = self.staging.home
+        return [home.session_folders / session_id, home.scratch / session_id]
+
+    async def clear_scratch(self, is_active: Callable[[str], bool]) -> None:
+        with suppress(OSError, StorageError):
+            for folder in await trio.Path(self._scratch).iterdir():
+                async with self.staging.folder() as bin:
+                    # With no await between, because its session may come back at any moment.
+                    if not is_active(folder.name):
+                        Path(folder).rename(bin / "scratch")  # noqa: ASYNC240
+
+    def _find_hidden(self) -> set[Path]:
+        return resolved(self._hidden) | self._first_targets
+
+    def _is_hidden(self, path: Path) -> bool:
+        return Workspace(Path("/"), self._find_hidden).is_hidden(path)

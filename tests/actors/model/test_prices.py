@@ -1,0 +1,37 @@
+import pytest
+
+from roost.actors.model.prices import find_tariff
+from roost.state.config import Price, ProviderConfig
+from roost.state.presets import PRESETS
+from roost.state.records import Usage
+
+LOCAL = ProviderConfig("http://127.0.0.1:8080/v1")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "anthropic/claude-haiku-4-5",
+        "deepseek/deepseek-chat",
+        "gemini/gemini-2.5-pro",
+        "openai/gpt-5",
+        "openrouter/deepseek/deepseek-chat",
+    ],
+)
+async def test_each_paid_preset_is_in_the_price_list(name):
+    provider, _, model = name.partition("/")
+    assert (await find_tariff(provider, model, PRESETS[provider], {})).cost(Usage(1000, 1000)) > 0
+
+
+@pytest.mark.parametrize("url", [LOCAL.base_url, "https://gateway.test/v1"])
+async def test_elsewhere_only_a_closed_model_has_its_makers_price(url):
+    names = ("gpt-5", "claude-haiku-4-5", "gpt-oss-20b", "deepseek-r1", "claude-unheard-of")
+    known = [(await find_tariff("p", name, ProviderConfig(url), {})).is_known for name in names]
+    assert known == [True, True, False, False, False]
+
+
+async def test_a_configured_price_wins_and_a_models_wins_over_its_providers():
+    prices = {"p": Price(0, 0), "p/gpt-5": Price(input=2, output=10, cache_read=1)}
+    usage = Usage(6_000_000, 1_000_000, 3_000_000, 2_000_000, cost_usd=99)
+    assert (await find_tariff("p", "gpt-5", LOCAL, prices)).cost(usage) == 2 + 3 + 4 + 10
+    assert (await find_tariff("p", "other", LOCAL, prices)).is_free

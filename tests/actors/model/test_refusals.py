@@ -1,0 +1,52 @@
+import time
+from email.utils import formatdate
+
+import pytest
+
+from roost.actors.errors import ProviderBusy, ProviderError, RequestRefused
+from roost.actors.model.refusals import refusal
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "kind"),
+    [
+        (401, '{"error": {"message": "bad key"}}', ProviderError),
+        (429, '{"error": "too many input tokens a minute"}', ProviderBusy),
+        (529, "<html>overloaded</html>", ProviderBusy),
+        (400, '[{"error": {"message": "no"}}]', RequestRefused),
+    ],
+)
+def test_refusals_are_told_apart(status, body, kind):
+    assert type(refusal(status, body)) is kind
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '{"error": {"message": "no", "code": "context_length_exceeded"}}',
+        "prompt is too long: 9 tokens > 8 maximum",
+        "input length and `max_tokens` exceed context limit",
+        "The input token count (9) exceeds the maximum",
+        '{"error": {"type": "exceed_context_size_error"}}',
+    ],
+)
+def test_each_providers_overflow_is_recognised(body):
+    assert refusal(400, body).too_long
+
+
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
+    [
+        ({"retry-after": "7"}, 7),
+        ({"retry-after": "7", "retry-after-ms": "1500"}, 1.5),
+        ({"retry-after": "soon"}, None),
+        ({"retry-after": "nan"}, None),
+    ],
+)
+def test_the_wait_that_is_asked_for_is_read(headers, seconds):
+    assert refusal(429, "", headers).retry_after == seconds
+
+
+def test_the_wait_may_be_a_date():
+    headers = {"retry-after": formatdate(time.time() + 3600, usegmt=True)}
+    assert refusal(429, "", headers).retry_after == pytest.approx(3600, abs=60)

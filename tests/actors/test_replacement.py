@@ -1,0 +1,52 @@
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from roost.actors.builtin.replacement import as_shown, replace
+from roost.actors.errors import ActionFailed
+
+PIECES = st.lists(st.sampled_from([b"a", b"b", b" ", b"\n", b"\r\n", b"\xe9", "é".encode()]))
+
+
+def shown(content):
+    return as_shown(content).replace("\r\n", "\n")
+
+
+@given(PIECES, PIECES, PIECES, st.text("abc\n"))
+def test_only_the_match_changes_and_it_reads_as_asked(before, inside, after, new):
+    before, after = b"".join(before), b"".join(after)
+    old = b"<" + b"".join(inside) + b">"
+    assume(shown(old) != f"<{new}>")
+    edited = replace(before + old + after, shown(old), f"<{new}>", everywhere=False).content
+    assert (edited.startswith(before + b"<"), edited.endswith(b">" + after)) == (True, True)
+    assert shown(edited) == f"{shown(before)}<{new}>{shown(after)}"
+
+
+@given(st.text("ab\n"), st.text("ab\n", min_size=1), st.text("ab\n"))
+def test_a_crlf_file_gets_what_its_lf_twin_does(text, old, new):
+    assume(old != new)
+    text = f"{text}\n{old}"
+    edited = replace(text.replace("\n", "\r\n").encode(), old, new, everywhere=True).content
+    assert edited == text.replace(old, new).replace("\n", "\r\n").encode()
+
+
+@pytest.mark.parametrize(
+    ("content", "old", "new", "advice"),
+    [
+        (b"x\ny\nx\n", "x", "z", r"2 times \(see line 1, 3\)"),
+        (b"aaa", "aa", "b", "2 times"),
+        (b"\tif x:\n", "    if x:", "y", "other spaces, tabs or line breaks"),
+        (b"one\n", "1\tone", "y", "Leave out the line numbers"),
+        (b"0\none\ntwo\n", "one\nthree", "y", "first line is at line 2"),
+        (b"one", "one", "one", "nothing to do"),
+        (b"1\xe9\xe82", "1\ufffd\ufffd2", "3\ufffd4", "not clear which"),
+    ],
+)
+def test_an_edit_that_is_not_clear_is_refused_with_advice(content, old, new, advice):
+    with pytest.raises(ActionFailed, match=advice):
+        replace(content, old, new, everywhere=False)
+
+
+def test_replacing_everywhere_cannot_blow_a_file_up():
+    with pytest.raises(ActionFailed, match="over the limit"):
+        replace(b"x" * 10_000, "x", "y" * 10_000, everywhere=True)

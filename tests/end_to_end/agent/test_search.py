@@ -1,0 +1,116 @@
+"""Glob and Grep, as a model uses them."""
+
+import subprocess
+
+import psutil
+import pytest
+
+from tests.support.model import KEY, call, script
+from tests.support.programs import is_alive
+from tests.support.waiting import until
+
+
+def make(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def lines(results):
+    return [result.text.split("\n") for result in results]
+
+
+@pytest.mark.parametrize("is_repository", [True, False])
+def test_gitignore_is_honoured_at_every_depth(use, folder, is_repository):
+    names = "a.py a.log keep.log build/b.py src/c.py src/gen.py .hidden/d.py".split()  # noqa: SIM905
+    make(folder, dict.fromkeys(names, "needle"))
+    rules = {".gitignore": "\ufeff*.log\r\n\r\n!keep.log\r\nbuild/\r\n", "src/.gitignore": "gen.py"}
+    make(folder, rules)
+    if is_repository:
+        make(folder.parent, {".gitignore": "*"})
+        subprocess.run(["git", "init", "-q"], cwd=folder, check=True)
+        make(folder, {".git/notes.py": "needle"})
+    assert lines(
+        use(
+            call("Grep", pattern="needle", output_mode="files_with_matches"),
+            call("Glob", pattern="*.py"),
+            call("Glob", pattern="*", path="src"),
+            call("Glob", pattern="build/*.py"),
+        )
+    ) == [
+        ["a.py", "keep.log", ".hidden/d.py", "src/c.py"],
+        ["a.py", ".hidden/d.py", "src/c.py"],
+        ["src/.gitignore", "src/c.py"],
+        ["build/b.py"],
+    ]
+
+
+def test_globs_mean_what_they_do_elsewhere(use, folder):
+    make(folder, dict.fromkeys(["a.ts", "src/b.ts", "src/c.tsx", "src/x/d.ts"], ""))
+    expected = {
+        "src/*.ts": ["src/b.ts"],
+        "src/**/*.{ts,tsx}": ["src/b.ts", "src/c.tsx", "src/x/d.ts"],
+        "./*.ts": ["a.ts"],
+        "d.ts": ["src/x/d.ts"],
+        "!*.ts": ["src/c.tsx"],
+        f"{folder}/*/x/*": ["src/x/d.ts"],
+    }
+    assert lines(use(*(call("Glob", pattern=each) for each in expected))) == [*expected.values()]
+
+
+def test_grep_reads_files_as_people_save_them(use, folder):
+    make(
+        folder,
+        {"crlf": "\ufeffÉnd\r\n", "latin": b"\xe9\n\xc3\xa9nd\n", "binary": b"\0\n\xc3\xa9nd"},
+    )
+    [found] = use(call("Grep", pattern="^énd[[:space:]]*$", ignore_case=True))
+    assert found.text == "crlf:1:Énd\nlatin:2:énd"
+
+
+def test_grep_has_context_counts_filters_and_a_limit(use, folder):
+    make(folder, {"a.py": "0\nx\nx\n3\n4\n5\nx\n", "b.md": "x"})
+    around, counted, limited, across = use(
+        call("Grep", pattern="x", glob="*.py", context=1),
+        call("Grep", pattern="x", output_mode="count"),
+        call("Grep", pattern="x", path="a.py", limit=1),
+        call("Grep", pattern=r"0\sx"),
+    )
+    assert around.text.split() == "a.py-1-0 a.py:2:x a.py:3:x a.py-4-3 a.py-6-5 a.py:7:x".split()  # noqa: SIM905
+    assert counted.text == "a.py:3\nb.md:1"
+    assert limited.text == "a.py:2:x\n[Only the first 1 are shown. Narrow it, or raise limit.]"
+    assert across.text.startswith("No match.")
+
+
+def test_long_output_is_cut_and_a_key_at_the_cut_is_still_redacted(use, folder):
+    make(folder, {"f": f"{'x' * 585}{KEY}{'x' * 5000}\n" * 100})
+    [found] = use(call("Grep", pattern="x"))
+    assert ("characters cut" in found.text, "the line goes on" in found.text) == (True, True)
+    assert KEY[:7] not in found.text
+
+
+def test_a_bad_search_is_explained(use):
+    pattern, path, braces = use(
+        call("Grep", pattern="total("),
+        call("Glob", pattern="nowhere/*.py"),
+        call("Glob", pattern="{1..999999999}"),
+    )
+    assert (pattern.text.startswith("The pattern is not valid"), pattern.is_error) == (True, True)
+    assert "nowhere does not exist" in path.text
+    assert ("limit" in braces.text, braces.is_error) == (True, True)
+
+
+def test_endless_searches_run_side_by_side_block_nothing_and_are_cancelled(roost, folder):
+    make(folder, {"f": "a" * 60 + "!"})
+    endless = call("Grep", pattern=r"^(a|aa|a?)+\1\1$")
+
+    def searches():
+        children = psutil.Process(roost.process.pid).children()
+        found = [each.pid for each in children if "search_program" in str(each.cmdline())]
+        return found if len(found) == 2 else None
+
+    with roost.stream(script([endless, endless]), workspace=str(folder)) as stream:
+        pids = until(searches)
+        assert roost.chat("meanwhile")["response"] == "You said: meanwhile"
+        roost.cancel(stream.session_id)
+        assert not any(map(is_alive, pids))
+        assert stream.stop_reason() == "cancelled"

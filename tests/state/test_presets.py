@@ -1,0 +1,53 @@
+import pytest
+
+from roost.state.config_file import load_config
+from roost.state.errors import ConfigError
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(content):
+        (tmp_path / "roost.toml").write_text(content)
+        return load_config(tmp_path / "roost.toml", {"PATH": str(tmp_path)}, required=True)
+
+    return load
+
+
+def test_a_table_adjusts_a_preset_unless_it_names_another_server_which_gets_no_key(load):
+    providers = load(
+        '[providers.anthropic]\ncontext_window = 9000\n[providers.openai]\nbase_url = "http://h"'
+    ).providers
+    adjusted = providers["anthropic"]
+    assert (adjusted.api, adjusted.api_key_env) == ("anthropic", "ANTHROPIC_API_KEY")
+    assert (adjusted.context_window, providers["openai"].api_key_env) == (9000, None)
+
+
+def test_a_gguf_file_is_found_from_the_configurations_folder_and_is_free(load, tmp_path):
+    (tmp_path / "My Model.GGUF").touch()
+    with pytest.raises(ConfigError, match="needs llama-server on the PATH"):
+        load('agent.model = "My Model.GGUF"')
+    (tmp_path / "llama-server").touch(0o755)
+    config = load('agent.model = "My Model.GGUF"')
+    assert config.agent.model == "My-Model.gguf/My-Model"
+    assert config.providers["My-Model.gguf"].env["LLAMA_ARG_MODEL"] == f"{tmp_path}/My Model.GGUF"
+    assert config.prices["My-Model.gguf"].output == 0
+
+
+def test_a_providers_model_may_be_called_gguf(load):
+    assert load('agent.model = "ollama/x.gguf"').agent.model == "ollama/x.gguf"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('agent.model = "models/x.gguf"', "agent.model: there is no file /"),
+        ('providers.p.command = ["x"]', "providers.p.command: must have {port}"),
+        ('[providers.p]\ncommand = ["x"]\nbase_url = "http://h:1"', "base_url: with a command"),
+        ('prices."gpt-5" = {input = 1, output = 1}', 'must be named "provider/model"'),
+        ("prices.openai.input = 1", "prices.openai.output: is missing"),
+        ("agent.max_cost_usd = -1", "agent.max_cost_usd: must be from 0"),
+    ],
+)
+def test_a_mistake_is_named(load, content, message):
+    with pytest.raises(ConfigError, match=message):
+        load(content)
