@@ -1,5 +1,7 @@
 """Everything this package raises on purpose. Each message is fit to show to a user."""
 
+from enum import Enum, auto
+
 
 class ActorError(Exception):
     pass
@@ -61,13 +63,19 @@ class ProviderStalled(ProviderError):
     pass
 
 
+class Objection(Enum):
+    LENGTH = auto()
+    REASONING = auto()
+    CONTENT = auto()
+    OTHER = auto()
+
+
 class RequestRefused(ProviderError):
     """The provider objects to what was sent, so a request with less in it might pass."""
 
-    def __init__(self, message: str, *, too_long: bool, about_reasoning: bool) -> None:
+    def __init__(self, message: str, objection: Objection) -> None:
         super().__init__(message)
-        self.too_long = too_long
-        self.about_reasoning = about_reasoning
+        self.objection = objection
 
 
 class ActionFailed(ActorError):

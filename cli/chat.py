@@ -1,6 +1,7 @@
 """`roost chat`."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from ..client.agents import ChatOptions
 from .client import connect
@@ -22,6 +23,14 @@ def chat(prompt: str, options: ChatOptions, *, detach: bool) -> None:
     if reply.stop_reason != "completed":
         raise CommandError(f"the reply ended early: {reply.stop_reason}")
     return None
+
+
+def choose_workspace(given: Path | None) -> str | None:
+    """A terminal opens in the home, which is too much to hand over by accident."""
+    if given is None and Path.cwd() in (Path.home().resolve(), Path("/")):
+        tell("This folder is too wide for a workspace, unless you name it with --workspace.")
+        return None
+    return str((given or Path()).absolute())
 
 
 def _print_text(pieces: Iterable[str]) -> None:

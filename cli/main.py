@@ -96,8 +96,8 @@ def chat(
         Option(metavar="LEVEL", help="basic reads, semi also edits, full also runs commands."),
     ] = None,
     workspace: Annotated[
-        Path, Option(metavar="FOLDER", help="Where its tools work.", show_default="here")
-    ] = Path(),
+        Path | None, Option(metavar="FOLDER", help="Where its tools work. By default here.")
+    ] = None,
     agent: Annotated[str | None, Option(metavar="NAME", help="A persona.")] = None,
     max_turns: Annotated[int | None, Option(min=1, help="The most requests to the model.")] = None,
     max_cost: Annotated[float | None, Option(min=0, metavar="USD", help="For this prompt.")] = None,
@@ -107,18 +107,27 @@ def chat(
 ) -> None:
     """Send a prompt, and stream the reply to standard output."""
     from ..client.agents import ChatOptions
-    from .chat import chat
+    from .chat import chat, choose_workspace
 
     options = ChatOptions(
         session_id=session,
         model=model,
         autonomy=autonomy,
-        workspace=str(workspace.absolute()),
+        workspace=choose_workspace(workspace),
         agent=agent,
         max_turns=max_turns,
         max_cost_usd=max_cost,
     )
     chat(prompt, options, detach=detach)
+
+
+@app.command()
+def cancel(session: Annotated[str, Argument(metavar="SESSION_ID")]) -> None:
+    """End a session's prompts and background commands, and wait until they are gone."""
+    from .client import connect
+
+    with connect() as client:
+        client.agents.cancel(session, queued_too=True)
 
 
 @app.command()

@@ -8,11 +8,9 @@ from typing import Any
 
 from attrs import evolve
 
-from ..state.config import Config, qualify
 from ..state.config_file import load_config
 from ..state.errors import StateError
 from ..state.home import Discovery, Home
-from ..state.presets import with_default_model
 from .detach import detach
 from .errors import CommandError
 from .logs import start_logging
@@ -30,9 +28,9 @@ def start(
 ) -> None:
     """`server` has the options that override `[server]`, with None for those not given."""
     path = (config_file or home.config_file).absolute()
-    config = load_config(path, os.environ, required=config_file is not None)
+    config = load_config(path, os.environ, required=config_file is not None, model=model)
     given = {name: value for name, value in server.items() if value is not None}
-    config = _with_model(evolve(config, server=evolve(config.server, **given)), model)
+    config = evolve(config, server=evolve(config.server, **given))
     release_terminal = detach() if detached else None
 
     def on_ready(discovery: Discovery) -> None:
@@ -50,11 +48,3 @@ def start(
             if detached:  # Its standard error may lead nowhere by now.
                 logger.error("%s", error, exc_info=not isinstance(error, CommandError | StateError))
             raise
-
-
-def _with_model(config: Config, model: str | None) -> Config:
-    if model is None:
-        return config
-    if not model.lower().endswith(".gguf"):
-        model = qualify(model, config.agent.model)
-    return with_default_model(config, "--model", model, Path(), os.environ)

@@ -46,12 +46,21 @@ def _show_tools(tools: list[ToolStatus]) -> None:
 
 def _show_sessions(agents: list[AgentStatus]) -> None:
     newest_first = sorted(agents, key=lambda agent: agent.last_progress, reverse=True)
-    working = [agent for agent in newest_first if agent.state == "working"]
-    idle = [agent for agent in newest_first if agent.state != "working"]
+    busy = [each for each in newest_first if each.phase or each.background_commands]
+    idle = [each for each in newest_first if not (each.phase or each.background_commands)]
     rows = [
-        (a.session_id, a.state, a.phase, a.turns, age_of(datetime.fromisoformat(a.last_progress)))
-        for a in working + idle[:_IDLE_SESSIONS_SHOWN]
+        (a.session_id, a.state, _doing(a), a.turns, age_of(datetime.fromisoformat(a.last_progress)))
+        for a in busy + idle[:_IDLE_SESSIONS_SHOWN]
     ]
-    print_table(["SESSION", "STATE", "PHASE", "TURNS", "QUIET"], rows)
+    print_table(["SESSION", "STATE", "DETAIL", "TURNS", "QUIET"], rows)
     if len(idle) > _IDLE_SESSIONS_SHOWN:
         print_line(f"and {len(idle) - _IDLE_SESSIONS_SHOWN} more; --json lists them all")
+
+
+def _doing(agent: AgentStatus) -> str | None:
+    """Its phase, or else how it last stopped."""
+    commands = agent.background_commands and f"{agent.background_commands} in the background"
+    return (
+        ", ".join(str(each) for each in (agent.phase or agent.stop_reason, commands) if each)
+        or None
+    )

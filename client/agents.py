@@ -20,6 +20,8 @@ class AgentStatus(Tolerant):
     phase: str | None = None
     last_progress: str
     background_commands: int
+    stop_reason: str | None = None
+    workspace: str | None = None
     turns: int
     cwd: str
     last_used: str

@@ -11,10 +11,18 @@ from urllib.parse import urlsplit
 from attrs import evolve
 
 from . import opentool_config
-from .config import Config, ProviderConfig, ToolConfig, ToolSettings, is_loopback, server_id
+from .config import (
+    Config,
+    ProviderConfig,
+    ToolConfig,
+    ToolSettings,
+    is_loopback,
+    qualify,
+    server_id,
+)
 from .errors import ConfigError, Malformed
 from .files import read_text
-from .presets import with_default_model, with_presets
+from .presets import FILE_SUFFIX, with_default_model, with_presets
 from .strict import structure
 
 S = TypeVar("S", bound=ToolSettings)
@@ -23,20 +31,31 @@ P = TypeVar("P", ToolConfig, ProviderConfig)
 _REFERENCE = re.compile(r"(\$?)\$\{(\w+)\}")
 
 
-def load_config(path: Path, environ: Mapping[str, str], *, required: bool) -> Config:
-    """The result has the preset providers, absolute folders and no `${NAME}` left to expand."""
+def load_config(
+    path: Path, environ: Mapping[str, str], *, required: bool, model: str | None = None
+) -> Config:
+    """The result has the preset providers, absolute folders and no `${NAME}` left to expand.
+
+    `model` is the option that replaces the file's default model.
+    """
     try:
         text = _read(path) if required or path.exists() else ""
         if path.suffix.lower() == ".json":
             config = opentool_config.parse(text, path)
         else:
             config = structure(_parse(text), Config)
-        config = _complete(with_presets(config), path.parent.absolute(), environ)
+        config = _complete(with_presets(config), folder := path.parent.absolute(), environ)
+        if config.agent.model is not None and model is None:
+            config = with_default_model(config, "agent.model", config.agent.model, folder, environ)
         _check_servers(config)
         _check_prices(config)
     except Malformed as error:
         raise ConfigError("\n".join(f"{path}: {problem}" for problem in error.problems)) from None
-    return config
+    if model is None:
+        return config
+    if not model.lower().endswith(FILE_SUFFIX):
+        model = qualify(model, config.agent.model)
+    return with_default_model(config, "--model", model, Path(), environ)
 
 
 def _complete(config: Config, folder: Path, environ: Mapping[str, str]) -> Config:
@@ -47,16 +66,13 @@ def _complete(config: Config, folder: Path, environ: Mapping[str, str]) -> Confi
         located = {name: evolve(t, cwd=t.cwd and locate(t.cwd)) for name, t in tables.items()}
         return {name: _expand_env(f"{section}.{name}", t, environ) for name, t in located.items()}
 
-    config = evolve(
+    return evolve(
         config,
         agent=evolve(config.agent, hidden_paths=[*map(locate, config.agent.hidden_paths)]),
         providers=programs("providers", config.providers),
         tools=programs("tools", config.tools),
         created_tools=_expand_env("created_tools", config.created_tools, environ),
     )
-    if config.agent.model is None:
-        return config
-    return with_default_model(config, "agent.model", config.agent.model, folder, environ)
 
 
 def _check_servers(config: Config) -> None:
@@ -82,7 +98,7 @@ def _check_servers(config: Config) -> None:
 def _check_prices(config: Config) -> None:
     for name in config.prices:
         provider = name.partition("/")[0]
-        if provider not in config.providers and not provider.endswith(".gguf"):
+        if provider not in config.providers and not provider.endswith(FILE_SUFFIX):
             raise Malformed(
                 f'prices."{name}": must be named "provider/model" or "provider", where the '
                 f"provider is one of {', '.join(sorted(config.providers))}"

@@ -61,9 +61,11 @@ def end(
         text = f"[This call was not run. The turn ended early: {reason}.]"
         sessions.append(db, ticket.session_id, ToolResult(call.id, text, is_error=True))
     withdraw(db, ticket)
-    record = sessions.touch(db, ticket.session_id, None)
-    sessions.mark_last_message(db, record, reason, detail)
-    return record
+    return sessions.mark_end(db, ticket.session_id, reason, detail)
+
+
+def is_open(db: Connection, ticket: Ticket) -> bool:
+    return bool(db.execute("SELECT 1 FROM generations WHERE id = ?", (ticket.id,)).fetchall())
 
 
 def withdraw(db: Connection, ticket: Ticket) -> None:

@@ -122,6 +122,7 @@ MIGRATIONS = (
 
     ALTER TABLE sessions ADD workspace TEXT;
     ALTER TABLE sessions ADD persona TEXT;
+    ALTER TABLE sessions ADD stop_reason TEXT;
     ALTER TABLE sessions ADD tokens_in INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE sessions ADD tokens_out INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE sessions ADD cost_usd REAL;
@@ -142,6 +143,8 @@ MIGRATIONS = (
         session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
         path       BLOB NOT NULL,
         digest     BLOB NOT NULL,
+        saw_start  INTEGER NOT NULL,
+        saw_end    INTEGER NOT NULL,
         PRIMARY KEY (session_id, path)
     );
 

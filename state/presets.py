@@ -21,6 +21,8 @@ PRESETS = {
     "openai": ProviderConfig("https://api.openai.com/v1", "openai", "OPENAI_API_KEY"),
     "openrouter": ProviderConfig("https://openrouter.ai/api/v1", "openai", "OPENROUTER_API_KEY"),
 }
+FILE_SUFFIX = ".gguf"
+"""Of a model's file, and of the name of the provider that serves it."""
 _FREE = Price(input=0, output=0)
 
 
@@ -28,7 +30,7 @@ def with_presets(config: Config) -> Config:
     """A table that names no server adjusts its preset. Any other must not get the preset's key."""
     providers, prices = dict(PRESETS), dict(config.prices)
     for name, table in config.providers.items():
-        if table.base_url or table.command:
+        if table.base_url or table.command or name.endswith(FILE_SUFFIX):
             providers[name] = table
         elif preset := PRESETS.get(name):
             key = table.api_key_env or preset.api_key_env
@@ -49,7 +51,7 @@ def with_default_model(
     file = (folder / expanduser(model)).absolute()
     provider, _, name = model.partition("/")
     is_known = bool(name) and provider in config.providers
-    if file.suffix.lower() == ".gguf" and (not is_known or file.is_file()):
+    if file.suffix.lower() == FILE_SUFFIX and (not is_known or file.is_file()):
         return _serve_file(config, key, file, environ)
     if not is_known:
         raise Malformed(
@@ -65,15 +67,15 @@ def _serve_file(config: Config, key: str, file: Path, environ: Mapping[str, str]
     if not (program := shutil.which("llama-server", path=environ.get("PATH"))):
         raise Malformed(f"{key}: a .gguf file needs llama-server on the PATH; install llama.cpp")
     # Named after the file, so that a session is never answered by another under the same name.
-    name = re.sub(r"[^A-Za-z0-9._-]", "-", file.stem)[:50]
-    provider = ProviderConfig(
-        command=[str(Path(program).absolute()), "--host", "127.0.0.1", "--port", "{port}"],
-        # Without a key, any local user or web page could use the server and read its prompts.
-        env={"LLAMA_ARG_MODEL": str(file), "LLAMA_ARG_JINJA": "true", "LLAMA_API_KEY": "{key}"},
-    )
+    model = re.sub(r"[^A-Za-z0-9._-]", "-", file.stem)[:50]
+    table = config.providers.get(name := model + FILE_SUFFIX, ProviderConfig())
+    # Without a key, any local user or web page could use the server and read its prompts.
+    env = {"LLAMA_ARG_MODEL": str(file), "LLAMA_ARG_JINJA": "true", "LLAMA_API_KEY": "{key}"}
+    command = [str(Path(program).absolute()), "--host", "127.0.0.1", "--port", "{port}"]
+    provider = evolve(table, command=table.command or command, env=env | table.env)
     return evolve(
         config,
-        agent=evolve(config.agent, model=f"{name}.gguf/{name}"),
-        providers=config.providers | {f"{name}.gguf": provider},
-        prices={f"{name}.gguf": _FREE} | config.prices,
+        agent=evolve(config.agent, model=f"{name}/{model}"),
+        providers=config.providers | {name: provider},
+        prices={name: _FREE} | config.prices,
     )

@@ -3,7 +3,7 @@
 import json
 from sqlite3 import Connection
 
-from attrs import Factory, asdict, frozen
+from attrs import Factory, asdict, astuple, frozen
 
 from .rows import insert
 
@@ -16,9 +16,19 @@ class View:
     summary: str = ""
     """Of all that lies before `start`."""
     trimmed_before: int = 0
-    failures_from: int = 0
+    withheld: list[int] = Factory(list)
+    """The steps that a provider has refused."""
     reasoning_from: dict[str, int] = Factory(dict)
     """For each model that has refused its own earlier reasoning."""
+
+
+@frozen
+class Seen:
+    """A file as the model last read or wrote it."""
+
+    digest: bytes
+    saw_start: bool = True
+    saw_end: bool = True
 
 
 def load_view(db: Connection, session_id: str) -> View:
@@ -31,14 +41,17 @@ def save_view(db: Connection, session_id: str, view: View) -> None:
     insert(db, "views", {"id": session_id, "view": json.dumps(asdict(view))}, update=True)
 
 
-def seen_version(db: Connection, session_id: str, path: bytes) -> bytes | None:
-    """The digest of a file as the model last read or wrote it."""
-    query = "SELECT digest FROM seen_files WHERE session_id = ? AND path = ?"
-    return next((digest for [digest] in db.execute(query, (session_id, path)).fetchall()), None)
+def load_seen(db: Connection, session_id: str, path: bytes) -> Seen | None:
+    query = "SELECT digest, saw_start, saw_end FROM seen_files WHERE session_id = ? AND path = ?"
+    return next((Seen(*row) for row in db.execute(query, (session_id, path)).fetchall()), None)
 
 
-def save_seen(db: Connection, session_id: str, path: bytes, digest: bytes) -> None:
-    db.execute("INSERT OR REPLACE INTO seen_files VALUES (?, ?, ?)", (session_id, path, digest))
+def save_seen(db: Connection, session_id: str, path: bytes, seen: Seen) -> None:
+    """Pages of the same content add up."""
+    if (before := load_seen(db, session_id, path)) and before.digest == seen.digest:
+        seen = Seen(seen.digest, seen.saw_start or before.saw_start, seen.saw_end or before.saw_end)
+    query = "INSERT OR REPLACE INTO seen_files VALUES (?, ?, ?, ?, ?)"
+    db.execute(query, (session_id, path, *astuple(seen)))
 
 
 def load_rulings(db: Connection, session_id: str) -> dict[str, bool]:

@@ -123,3 +123,5 @@ class SessionRecord:
     tokens_in: int = 0
     tokens_out: int = 0
     cost_usd: float | None = 0.0
+    stop_reason: str | None = None
+    """Of the latest generation to end."""

@@ -74,14 +74,17 @@ def append(db: Connection, session_id: str, message: Message) -> SessionRecord:
     return record
 
 
-def mark_last_message(
-    db: Connection, record: SessionRecord, reason: StopReason, detail: str | None
-) -> None:
+def mark_end(
+    db: Connection, session_id: str, reason: StopReason, detail: str | None
+) -> SessionRecord:
+    db.execute("UPDATE sessions SET stop_reason = ? WHERE id = ?", (reason, session_id))
+    record = touch(db, session_id, None)
     db.execute(
         """UPDATE messages SET stop_reason = ?, stop_detail = ?
            WHERE session_id = ? AND position = ?""",
-        (reason, detail, record.id, record.message_count - 1),
+        (reason, detail, session_id, record.message_count - 1),
     )
+    return record
 
 
 def messages(

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 import trio
-from attrs import Factory, define
+from attrs import define
 
 from ...supervisor import Child, Supervisor
 from ..errors import ActionFailed
@@ -21,8 +21,6 @@ class Job:
     command: Command
     child: Child
     started: trio.Event
-    gone: trio.Event = Factory(trio.Event)
-    """Its whole tree is."""
 
 
 class Background:
@@ -39,12 +37,12 @@ class Background:
 
     @property
     def running(self) -> list[Job]:
-        return [job for job in self._jobs.values() if not job.gone.is_set()]
+        return [job for job in self._jobs.values() if not job.command.exited.is_set()]
 
     async def start(self, command: Command) -> str:
         if len(self.running) >= MAX_COMMANDS:
             raise ActionFailed(f"{MAX_COMMANDS} commands is the limit. Stop one. {self._listing()}")
-        ended = [job for job in self._jobs.values() if job.gone.is_set()]
+        ended = [job for job in self._jobs.values() if job.command.exited.is_set()]
         for job in ended[:-MAX_COMMANDS]:
             job.child.cancel()
         id = f"bg-{secrets.token_hex(3)}"  # Not a count, which a restart would begin again.
@@ -78,13 +76,11 @@ class Background:
         task_status.started()
         job = self._jobs[id]
         try:
-            await job.command.run(job.started.set)
+            await job.command.run(job.started.set, as_a_whole=True)
             job.started.set()
-            job.gone.set()
             await trio.sleep(UNREAD_KEPT)
         finally:
             job.started.set()
-            job.gone.set()
             del self._jobs[id]
             self._on_end()
 

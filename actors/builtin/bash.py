@@ -99,9 +99,11 @@ class BashOutput(Action):
     async def run(self, errand: Errand) -> str:
         await errand.permit(_FOLLOW)
         job = errand.bench.background.get(self.id)
+        job.command.on_output = errand.bench.on_progress
         with trio.move_on_after(min(self.wait, LONGEST_TIMEOUT)):
-            await job.gone.wait()
-        if job.gone.is_set():
+            await job.command.exited.wait()
+        job.command.on_output = None
+        if job.command.exited.is_set():
             return await _end(job)
         return with_note(job.command.take_output(), "It is still running")
 

@@ -20,19 +20,18 @@ class Command:
         self, line: str, place: Spawner | Sandbox, cwd: Path, timeout: float, redact: Redactor
     ) -> None:
         self.line = line
-        self.on_output: Callable[[], None] = lambda: None
+        self.on_output: Callable[[], None] | None = None
         self.problem: str | None = "The command was stopped before it finished"
         """None once it has succeeded."""
         self.exited = trio.Event()
-        """The shell has. What it started may live on."""
         self._place = place
         self._cwd = cwd
         self._timeout = timeout
         self._decoder = OutputDecoder(redact)
         self._output = Excerpt(OUTPUT_KEPT)
 
-    async def run(self, on_start: Callable[[], None]) -> None:
-        """Return when the whole tree is gone."""
+    async def run(self, on_start: Callable[[], None], *, as_a_whole: bool = False) -> None:
+        """Return when its tree is gone. `as_a_whole`, it has not exited until then either."""
         try:
             async with self._place.open_tree(
                 ["bash", "-c", "--", self.line], cwd=self._cwd, on_output=self._write, grace=GRACE
@@ -40,6 +39,8 @@ class Command:
                 on_start()
                 with trio.move_on_after(self._timeout or math.inf) as timer:
                     status = await tree.wait()
+                    if as_a_whole:
+                        await tree.wait_gone()
                 if timer.cancelled_caught:
                     await tree.end()
                     self.problem = f"The command was stopped at its timeout of {self._timeout:g} s"
@@ -49,6 +50,9 @@ class Command:
                 await tree.wait_gone()
         except SpawnFailed as error:
             self.problem = str(error)
+        except Exception:
+            self.problem = "Roost failed to run the command; its log says why"
+            raise
         finally:
             self._set_exited()
 
@@ -63,7 +67,7 @@ class Command:
 
     def _write(self, data: bytes) -> None:
         self._output.write(self._decoder.decode(data))
-        if not self.exited.is_set():
+        if self.on_output and not self.exited.is_set():
             self.on_output()
 
 

@@ -52,8 +52,7 @@ class Errand:
     bench: Bench
     permit: Callable[[Need], Awaitable[None]]
     """Raises unless the call may go on."""
-    seen: tuple[Path, bytes] | None = None
-    """A file whose content the model now knows, and the digest of that content."""
+    seen: tuple[Path, recall.Seen] | None = None
     so_far: Callable[[], str] | None = None
     """The result if the call is cancelled, once it has begun to have effects."""
 
@@ -70,9 +69,9 @@ class Errand:
             await self.permit(Need(Autonomy.YOLO, f"{verb} {workspace.show(path)}", outside))
         return path
 
-    async def last_seen(self, path: Path) -> bytes | None:
+    async def last_seen(self, path: Path) -> recall.Seen | None:
         store, session_id = self.bench.runtime.store, self.bench.session_id
-        return await store.read(recall.seen_version, session_id, os.fsencode(path))
+        return await store.read(recall.load_seen, session_id, os.fsencode(path))
 
     async def use_file(self, path: Path, work: Callable[[], T], *, changes: bool = False) -> T:
         """In a thread. Work that `changes` a file is waited for, so that its result is true."""
@@ -90,6 +89,8 @@ class Errand:
         shown = workspace.show(path)
         if not os.path.exists(workspace.root):
             return f"The workspace {workspace.root} no longer exists."
+        if error.errno == errno.ENOENT and "\ufffd" in str(path):
+            return f"The real name of {shown} is not UTF-8, so only a shell pattern can reach it."
         if error.errno == errno.ENOENT:
             alike = [workspace.show(each) for each in _similar(path)]
             advice = f"Did you mean {' or '.join(alike)}?" if alike else "Glob finds files by name."

@@ -12,6 +12,7 @@ import trio
 from attrs import frozen
 
 from ...state.autonomy import Autonomy
+from ...state.recall import Seen
 from ..errors import ActionFailed
 from ..excerpt import OUTPUT_KEPT, shorten
 from ..redaction import Redactor
@@ -44,11 +45,11 @@ class Read(Action):
     async def run(self, errand: Errand) -> str:
         path = await errand.locate(self.path)
         read = partial(self._read, path, errand.bench.runtime.redact)
-        page, digest = await errand.use_file(path, read)
-        errand.seen = path, digest
+        page, seen = await errand.use_file(path, read)
+        errand.seen = path, seen
         return page
 
-    def _read(self, path: Path, redact: Redactor) -> tuple[str, bytes]:
+    def _read(self, path: Path, redact: Redactor) -> tuple[str, Seen]:
         with read_file(path) as file:
             size, start = os.fstat(file.fileno()).st_size, file.read(_SNIFFED)
             if b"\0" in start:
@@ -59,25 +60,28 @@ class Read(Action):
             file.seek(0)
             digest = hashlib.file_digest(file, "sha256").digest() if size <= MAX_FILE_SIZE else b""
             file.seek(len(BOM_UTF8) if start.startswith(BOM_UTF8) else 0)
-            return self._page(_lines(file), redact), digest
+            page, has_end = self._page(_lines(file), redact)
+            return page, Seen(digest, self.offset <= 1, has_end)
 
-    def _page(self, lines: Iterator[bytes], redact: Redactor) -> str:
+    def _page(self, lines: Iterator[bytes], redact: Redactor) -> tuple[str, bool]:
+        """And whether it shows all the rest of the file."""
         page: list[str] = []
-        room, number = PAGE_SIZE, 0
+        room, number, has_end = PAGE_SIZE, 0, True
         for number, line in enumerate(lines, 1):
             if number < self.offset:
                 continue
             text = redact(as_shown(line))
             if page and (len(text) > room or len(page) == (self.limit or DEFAULT_LINES)):
                 page.append(f"[The file goes on. For more, Read it with offset {number}.]")
-                break
+                return "\n".join(page), False
             if len(text) > PAGE_SIZE:
                 text = f"{text[:PAGE_SIZE]}[... the rest of this line is cut ...]"
+                has_end = False
             page.append(f"{number}\t{text}")
             room -= len(page[-1]) + 1
         if number and not page:
             raise ActionFailed(f"The offset is past the end: {self.path} has {number:,} lines.")
-        return "\n".join(page) or "[The file is empty.]"
+        return "\n".join(page) or "[The file is empty.]", has_end
 
 
 def _lines(file: BufferedReader) -> Iterator[bytes]:

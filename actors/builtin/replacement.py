@@ -8,12 +8,15 @@ from itertools import islice
 from attrs import frozen
 
 from ..errors import ActionFailed
+from ..redaction import PLACEHOLDER
 from .rewrite import MAX_FILE_SIZE
 
 _UNKNOWN = "\ufffd"
 _UNKNOWNS = re.compile("[\ufffd\udc80-\udcff]")
 _LINE_END = re.compile(r"\r?\n")
 _PLACES_NAMED = 10
+_UNDECODED = re.compile("[\udc80-\udcff]")
+MAX_MATCHES = 100_000
 
 
 @frozen
@@ -21,6 +24,7 @@ class Replaced:
     content: bytes
     count: int
     first_line: int
+    mixes_encodings: bool
 
 
 def as_shown(data: bytes) -> str:
@@ -45,12 +49,15 @@ def replace(content: bytes, old: str, new: str, *, everywhere: bool) -> Replaced
     tail = _shared_start(old[head:][::-1], new[head:][::-1])
     inserted = new[head : len(new) - tail]
     cursor, pieces, done = _Cursor(text, shown), [], 0
+    is_utf8 = not _UNDECODED.search(text)
     for place in _places(shown, old):
         start, end = cursor.seek(place + head), cursor.seek(place + len(old) - tail)
-        pieces += [text[done:start], _fitted(inserted, text, start, end)]
+        fitted = _with_line_ends(inserted, text[start:end], cursor.line_end())
+        pieces += [text[done:start], fitted if is_utf8 else _with_bytes(fitted, text[start:end])]
         done = end
     edited = "".join([*pieces, text[done:]]).encode(errors="surrogateescape")
-    return Replaced(mark + edited, count, _line_of(shown, shown.find(old) + head))
+    mixes = not (is_utf8 or inserted.replace(_UNKNOWN, "").isascii())
+    return Replaced(mark + edited, count, _line_of(shown, shown.find(old) + head), mixes)
 
 
 class _Cursor:
@@ -59,6 +66,7 @@ class _Cursor:
     def __init__(self, text: str, shown: str) -> None:
         self._text, self._shown = text, shown
         self._real = self._place = 0
+        self._newline, self._last_newline = text.find("\n"), text.rfind("\n")
 
     def seek(self, place: int) -> int:
         while (line_end := self._shown.find("\n", self._place, place)) >= 0:
@@ -66,29 +74,34 @@ class _Cursor:
         self._real, self._place = self._real + place - self._place, place
         return self._real
 
+    def line_end(self) -> str:
+        """Of the line that it is in, or else of the last that has one."""
+        if self._newline < min(self._real, self._last_newline):
+            self._newline = self._text.find("\n", min(self._real, self._last_newline))
+        return "\r\n" if self._newline > 0 and self._text[self._newline - 1] == "\r" else "\n"
 
-def _fitted(inserted: str, text: str, start: int, end: int) -> str:
-    """With the line ends, and any undecodable bytes, of what it replaces."""
-    if "\n" in inserted:
-        ends = iter(_LINE_END.findall(text, start, end))
-        near = text.find("\n", end)
-        near = near if near >= 0 else text.rfind("\n")
-        usual = "\r\n" if near > 0 and text[near - 1] == "\r" else "\n"
-        inserted = re.sub("\n", lambda _: next(ends, usual), inserted)
-    if _UNKNOWN in inserted and (originals := _UNKNOWNS.findall(text, start, end)):
-        if len(originals) != inserted.count(_UNKNOWN):
-            raise ActionFailed(
-                f"Each {_UNKNOWN} stands for a byte that is not UTF-8, and it is not clear which "
-                "of them new_string keeps. Make smaller edits that leave them out."
-            )
-        kept = iter(originals)
-        inserted = re.sub(_UNKNOWN, lambda _: next(kept), inserted)
-    return inserted
+
+def _with_line_ends(inserted: str, replaced: str, usual: str) -> str:
+    ends = iter(_LINE_END.findall(replaced))
+    return re.sub("\n", lambda _: next(ends, usual), inserted)
+
+
+def _with_bytes(inserted: str, replaced: str) -> str:
+    originals = _UNKNOWNS.findall(replaced)
+    if inserted.count(_UNKNOWN) not in (0, len(originals)):
+        raise ActionFailed(
+            f"Each {_UNKNOWN} stands for a byte that is not UTF-8, and it is not clear which bytes "
+            "those in new_string are. Make smaller edits that leave them out."
+        )
+    kept = iter(originals)
+    return re.sub(_UNKNOWN, lambda _: next(kept), inserted)
 
 
 def _check_matches(shown: str, old: str, count: int, *, everywhere: bool) -> None:
     if count == 0:
         raise ActionFailed(f"old_string is not in the file. {_advice(shown, old)}")
+    if everywhere and count > MAX_MATCHES:
+        raise ActionFailed(f"old_string has {count:,} matches, over the limit of {MAX_MATCHES:,}.")
     # Not the count, which would miss a second match that overlaps the first.
     if not everywhere and shown.find(old, shown.find(old) + 1) >= 0:
         lines = [_line_of(shown, place) for place in islice(_places(shown, old), _PLACES_NAMED)]
@@ -102,6 +115,8 @@ def _check_matches(shown: str, old: str, count: int, *, everywhere: bool) -> Non
 def _advice(shown: str, old: str) -> str:
     if re.match(r" *\d+\t", old):
         return "Leave out the line numbers that Read adds."
+    if PLACEHOLDER in old:
+        return f"{PLACEHOLDER} stands for a secret. Choose text before it or after it."
     if (words := "".join(old.split())) and words in "".join(shown.split()):
         return "It is there with other spaces, tabs or line breaks. Copy those exactly."
     if (first_line := old.strip().partition("\n")[0]) and first_line in shown:

@@ -18,6 +18,7 @@ from ...supervisor.process import describe_exit
 from ..errors import ActionFailed
 from ..excerpt import OUTPUT_KEPT, Excerpt
 from ..redaction import OutputDecoder
+from ..workspace.protected import import_paths
 from . import search_program
 from .action import Action, described
 from .errand import Errand
@@ -26,7 +27,6 @@ DEFAULT_RESULTS = 200
 TIMEOUT = 60
 _Limit = Annotated[int, between(0, 10_000)]
 _LITERAL_FOLDERS = re.compile(r"(?:[^*?\[{!\\/]*/)*")
-_LONG_LINE = re.compile(r"^(.{600}).+", re.MULTILINE)
 _IGNORED = "Files that .gitignore excludes are skipped, unless path is one of them."
 
 
@@ -70,6 +70,8 @@ class Grep(Action):
     limit: _Limit = described(f"The most results to show: {DEFAULT_RESULTS} by default", 0)
 
     async def run(self, errand: Errand) -> str:
+        if "\n" in self.pattern:
+            raise ActionFailed("A pattern cannot span lines. Search for one, and set context.")
         found = await _search(
             errand,
             self.path,
@@ -80,11 +82,13 @@ class Grep(Action):
             context=self.context,
             mode=self.output_mode,
         )
-        return _LONG_LINE.sub(r"\1[... the line goes on ...]", found) or f"No match. {_IGNORED}"
+        return found or f"No match. {_IGNORED}"
 
 
 async def _search(errand: Errand, path: str, glob: str, limit: int, **grep: Any) -> str:
     workspace = errand.bench.workspace
+    if "," in glob and "{" not in glob:
+        glob = f"{{{glob.replace(', ', ',')}}}"
     # The folders that a glob begins with are a path like any other, and may lead outside.
     folders = match[0] if (match := _LITERAL_FOLDERS.match(glob)) else ""
     rest = glob.removeprefix(folders)
@@ -109,12 +113,19 @@ async def _search(errand: Errand, path: str, glob: str, limit: int, **grep: Any)
 async def _run_program(errand: Errand, query: search_program.Query) -> str:
     runtime = errand.bench.runtime
     decoder, output = OutputDecoder(runtime.redact), Excerpt(OUTPUT_KEPT)
+    unfinished = ""
+
+    def take(data: bytes) -> None:
+        nonlocal unfinished
+        *lines, unfinished = (unfinished + decoder.decode(data)).split("\n")
+        output.write("".join(f"{_without_slack(line)}\n" for line in lines))
+
     with trio.move_on_after(TIMEOUT) as timer:
         async with runtime.spawner.open_tree(
-            [sys.executable, "-P", "-m", search_program.__name__, json.dumps(asdict(query))],
+            [sys.executable, "-PS", "-m", search_program.__name__, json.dumps(asdict(query))],
             cwd=Path("/"),
-            env={"PYTHONPATH": os.pathsep.join(sys.path)},
-            on_output=lambda data: output.write(decoder.decode(data)),
+            env={"PYTHONPATH": os.pathsep.join(map(str, import_paths()))},
+            on_output=take,
             grace=0,
         ) as program:
             status = await program.wait()
@@ -122,8 +133,15 @@ async def _run_program(errand: Errand, query: search_program.Query) -> str:
         raise ActionFailed(
             f"The search was stopped after {TIMEOUT} s. Use a simpler pattern or a narrower path."
         )
-    output.write(decoder.decode(b"", final=True))
     text = output.text().rstrip("\n")
     if status:
         raise ActionFailed(text.rpartition("\n")[2] or f"The search {describe_exit(status)}.")
     return text
+
+
+def _without_slack(line: str) -> str:
+    """The program cuts a long line wider than it is shown, so that no half of a secret is."""
+    if line.endswith(search_program.CUT):
+        line = f"{line[: -search_program.SLACK]}[...]"
+    place, cut, text = line.partition(search_program.CUT)
+    return f"{place}[...]{text[search_program.SLACK :]}" if cut else line

@@ -15,9 +15,12 @@ from pathlib import Path
 from ..workspace.paths import is_within, open_file, open_folder
 
 MAX_FILE_SIZE = 64 * 1024 * 1024
-LINE_SENT = 1000
-"""More than is shown, so that a secret at the cut is still whole when it is redacted."""
+SHOWN = 600
+"""Characters of a long line."""
+CUT, SLACK = "\0", 400
+"""Marks where a line was cut, and how much beside the mark is not to be shown."""
 _SNIFFED = 8192
+_GLANCE = 0.25
 
 
 @dataclass
@@ -42,44 +45,61 @@ class Search:
 
     def results(self) -> Iterator[str]:
         """Each is a file, or a matching line with the lines around it."""
-        query = self._query
-        if query.pattern is None:
+        if self._query.pattern is None:
             for path, folder in _with_folders(self._files()):
                 with suppress(OSError):
                     os.stat(os.path.basename(path), dir_fd=folder, follow_symlinks=False)
                     yield self._shown(path)
         else:
-            yield from self._grep(query.pattern)
+            yield from self._grep(self._query.pattern)
 
     def _files(self) -> list[str]:
-        import ignore
-        from ignore.overrides import OverrideBuilder
         from wcmatch import glob
 
         query, start = self._query, Path(self._query.start)
-        if not start.is_dir():
+        if not os.path.isdir(start):
             return [query.start]
-        # Outside a repository .gitignore still counts. Inside, those above its top must not.
-        in_repository = any((each / ".git").exists() for each in (start, *start.parents))
-        walk = ignore.WalkBuilder(start).hidden(False).require_git(in_repository)
-        walk = walk.overrides(OverrideBuilder(start).add("!.git").build())
         flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.NEGATE | glob.NEGATEALL
-        wanted = glob.compile(query.glob or "**", flags=flags)
-        found: list[str] = []
-        entries, skip = iter(walk.build()), len(query.start.rstrip("/")) + 1
+        # As in app/[id]/page.tsx, brackets may be part of a name.
+        patterns = {query.glob, query.glob.replace("[", "[[]")} if query.glob else {"**"}
+        try:
+            wanted = glob.compile([*patterns], flags=flags).match
+        except Exception as error:
+            sys.exit(f"The glob is not valid: {error}.")
+        # A folder that is asked for by name is searched whole if the rules would have hidden it.
+        paths = [] if self._is_ignored(start) else self._walk(start, by_rules=True)
+        paths = paths if paths[1:] else self._walk(start, by_rules=False)
+        skip = len(query.start.rstrip("/")) + 1
+        found = (path for path in paths if wanted(path[skip:]) and not os.path.isdir(path))
+        visible = (path for path in found if not any(is_within(path, h) for h in query.hidden))
+        return sorted(visible, key=os.path.split)
+
+    def _is_ignored(self, folder: Path) -> bool:
+        steps = (
+            each for each in (folder, *folder.parents) if Path(self._query.root) in each.parents
+        )
+        return any(
+            str(each) not in self._walk(each.parent, by_rules=True, depth=1) for each in steps
+        )
+
+    def _walk(self, start: Path, *, by_rules: bool, depth: int | None = None) -> list[str]:
+        """The first is `start` itself."""
+        import ignore
+        from ignore.overrides import OverrideBuilder
+
+        # Outside a repository .gitignore still counts. Inside, those above its top must not.
+        in_repository = any(os.path.exists(each / ".git") for each in (start, *start.parents))
+        walk = ignore.WalkBuilder(start).hidden(False).require_git(in_repository).max_depth(depth)
+        walk = walk.ignore(by_rules).git_ignore(by_rules).git_global(by_rules).git_exclude(by_rules)
+        entries = iter(walk.overrides(OverrideBuilder(start).add("!.git").build()).build())
+        paths: list[str] = []
         while True:
             try:
-                path = str(next(entries).path())
+                paths.append(str(next(entries).path()))
             except StopIteration:
-                return sorted(found, key=os.path.split)
+                return paths
             except Exception:  # An entry that cannot be read, which is not the end of the walk.
                 self.notes.append("Some folders could not be read.")
-                continue
-            if wanted.match(path[skip:]) and not os.path.isdir(path) and not self._hides(path):
-                found.append(path)
-
-    def _hides(self, path: str) -> bool:
-        return any(is_within(path, each) for each in self._query.hidden)
 
     def _grep(self, pattern: str) -> Iterator[str]:
         import regex
@@ -90,26 +110,35 @@ class Search:
         except (regex.error, RecursionError) as error:
             sys.exit(f"The pattern is not valid: {error}. Put \\ before a literal ( [ {{ . * + ?")
         # One search of the whole text rules out most files, unless the pattern looks past a line.
-        looks_past = any(part in pattern for part in ("(?!", "(?<!", r"\A", r"\Z", r"\z"))
+        may_glance = not any(part in pattern for part in ("(?!", "(?<!", r"\A", r"\Z", r"\z"))
         for path, text in self._texts():
-            if looks_past or search(text):
-                lines = text.removesuffix("\n").split("\n")
-                matches = [number for number, line in enumerate(lines) if search(line)]
-                if matches and query.mode == "content":
-                    yield from _excerpts(self._shown(path), lines, matches, query.context)
-                elif matches:
-                    yield self._shown(path) + f":{len(matches)}" * (query.mode == "count")
+            try:
+                if may_glance and not search(text, timeout=_GLANCE):
+                    continue
+            except TimeoutError:  # As [^"]+ does, it runs on over many lines.
+                may_glance = False
+            lines = text.removesuffix("\n").split("\n")
+            columns = {n: found.start() for n, line in enumerate(lines) if (found := search(line))}
+            if columns and query.mode == "content":
+                yield from _excerpts(self._shown(path), lines, columns, query.context)
+            elif columns:
+                yield self._shown(path) + f":{len(columns)}" * (query.mode == "count")
 
     def _texts(self) -> Iterator[tuple[str, str]]:
         for path, folder in _with_folders(self._files()):
-            with suppress(OSError), open_file(os.path.basename(path), folder) as file:
-                if b"\0" in (start := file.read(_SNIFFED)):
-                    continue
-                if os.fstat(file.fileno()).st_size > MAX_FILE_SIZE:
-                    self.notes.append(f"{self._shown(path)} is too large to search.")
-                    continue
-                text = (start + file.read()).decode("utf-8-sig", "replace")
-                yield path, text.replace("\r\n", "\n")
+            try:
+                with open_file(os.path.basename(path), folder) as file:
+                    if b"\0" in (start := file.read(_SNIFFED)):
+                        raise OSError(0, "It is binary or UTF-16")
+                    if os.fstat(file.fileno()).st_size > MAX_FILE_SIZE:
+                        self.notes.append(f"{self._shown(path)} is too large to search.")
+                        continue
+                    text = (start + file.read()).decode("utf-8-sig", "replace")
+            except OSError as error:
+                if path == self._query.start:
+                    sys.exit(f"Cannot search {self._shown(path)}: {error.strerror}.")
+                continue
+            yield path, text.replace("\r\n", "\n") if "\r" in text else text
 
     def _shown(self, path: str) -> str:
         return os.fsencode(path.removeprefix(self._prefix)).decode(errors="replace")
@@ -122,16 +151,23 @@ def _with_folders(paths: Iterable[str]) -> Iterator[tuple[str, int]]:
                 yield path, folder
 
 
-def _excerpts(name: str, lines: list[str], matches: list[int], context: int) -> Iterator[str]:
-    shown_to = 0
+def _excerpts(name: str, lines: list[str], columns: dict[int, int], context: int) -> Iterator[str]:
+    shown_to, matches = 0, list(columns)
     for match, following in zip(matches, [*matches[1:], len(lines)], strict=True):
         numbers = range(max(match - context, shown_to), min(match + context + 1, following))
         shown_to = numbers.stop
-        marks = {match: ":"}
         yield "\n".join(
-            f"{name}{marks.get(n, '-')}{n + 1}{marks.get(n, '-')}{lines[n][:LINE_SENT]}"
+            (":" if n == match else "-").join(
+                [name, str(n + 1), _around(lines[n], columns.get(n, 0))]
+            )
             for n in numbers
         )
+
+
+def _around(line: str, column: int) -> str:
+    start, end = column - SHOWN // 4 - SLACK, column + SHOWN * 3 // 4 + SLACK
+    text = line[max(start, 0) : end].replace(CUT, "\ufffd")
+    return CUT * (start > 0) + text + CUT * (end < len(line))
 
 
 def main() -> None:

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Annotated
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from ...state.autonomy import Autonomy
+from ...state.recall import Seen
 from ...state.strict import Must
 from ..errors import ActionFailed
 from ..redaction import PLACEHOLDER
@@ -80,7 +81,10 @@ class Edit(Action):
         assert old is not None
         done = replace(old, self.old_string, self.new_string, everywhere=self.replace_all)
         places = f"in {done.count:,} places, the first " * (done.count > 1)
-        return done.content, f"Edited {self.path} {places}at line {done.first_line}."
+        report = f"Edited {self.path} {places}at line {done.first_line}."
+        if done.mixes_encodings:
+            report += " The new text is UTF-8, but the file has bytes that are not."
+        return done.content, report
 
 
 async def _apply(errand: Errand, written: str, change: _Change, *, is_whole: bool) -> str:
@@ -90,10 +94,12 @@ async def _apply(errand: Errand, written: str, change: _Change, *, is_whole: boo
 
     def checked_change(old: bytes | None) -> bytes:
         nonlocal report
-        if old and seen is None and is_whole:
-            raise ActionFailed(f"{written} already exists. Read it before you replace it.")
-        if old is not None and seen not in (None, _digest(old)):
+        if old is not None and seen and seen.digest != _digest(old):
             raise ActionFailed(f"{written} has changed since you read it. Read it again first.")
+        if old and is_whole and not (seen and seen.saw_start and seen.saw_end):
+            raise ActionFailed(
+                f"{written} exists. Read all of it before you replace it, or use Edit."
+            )
         new, report = change(old)
         return new
 
@@ -101,8 +107,8 @@ async def _apply(errand: Errand, written: str, change: _Change, *, is_whole: boo
         return _digest(rewrite(path, checked_change, create=is_whole))
 
     digest = await errand.use_file(path, apply, changes=True)
-    # An edit to a file that was never read does not make the rest of it known.
-    errand.seen = (path, digest) if is_whole or seen is not None else None
+    if is_whole or seen:  # An edit makes no more of a file known than was.
+        errand.seen = path, evolve(seen, digest=digest) if seen and not is_whole else Seen(digest)
     return report
 
 

@@ -12,7 +12,7 @@ from ...state.records import AssistantMessage, Message, StopReason
 from ...supervisor import Supervisor, open_supervisor
 from ..builtin.background import Background
 from ..builtin.errand import Bench
-from ..errors import ProviderError, RequestRefused
+from ..errors import Objection, ProviderError, RequestRefused
 from ..model import BYTES_PER_TOKEN, Request, open_server
 from ..workspace.sandbox import Sandbox
 from ..workspace.workspace import Workspace
@@ -29,7 +29,7 @@ from .transcript import Transcript
 
 logger = logging.getLogger(__name__)
 
-_ERROR_LENGTH = 2500
+_ERROR_LENGTH = 1000
 
 
 class Agent:
@@ -51,6 +51,7 @@ class Agent:
         self._background = background
         self._asker: Asker | None = None
         self._toolbox: Toolbox | None = None
+        self._stored_view = recall.View()
         self._unsaved: AssistantMessage | None = None
 
     async def work(self) -> StopReason:
@@ -95,18 +96,20 @@ class Agent:
             self.budget.note_calls(reply.calls, results)
 
     async def _next_reply(self, asker: Asker, context: Context, frame: Request) -> AssistantMessage:
-        """What the context gave up is stored only with a reply, so a failure costs no history."""
-        view = context.view
+        """What the context gives up on a guess is stored only once a reply has borne it out."""
         while True:
             await self._make_room(asker, context)
             try:
                 reply = await asker.ask(evolve(frame, messages=context.messages))
             except RequestRefused as refusal:
-                if (asker.reply and asker.reply.pieces) or not context.concede(refusal):
+                has_text = asker.reply and asker.reply.pieces
+                if has_text or not context.concede(refusal.objection):
+                    if refusal.objection is Objection.CONTENT:
+                        withheld = context.withhold_latest()
+                        self._remember(evolve(self._stored_view, withheld=withheld))
                     raise
             else:
-                if context.view != view:
-                    self._transcript.note(recall.save_view, context.view)
+                self._remember(context.view)
                 return reply
 
     async def _make_room(self, asker: Asker, context: Context) -> None:
@@ -119,11 +122,20 @@ class Agent:
         except ProviderError as error:
             session_id = self._transcript.record.id
             logger.warning("session %s: no summary: %s", session_id, self._explain(error))
+        if not context.is_tentative:
+            self._remember(context.view)
+        await self._transcript.save_notes()
+
+    def _remember(self, view: recall.View) -> None:
+        if view != self._stored_view:
+            self._stored_view = view
+            self._transcript.note(recall.save_view, view)
 
     async def _equip(self, asker: Asker, commands: Supervisor) -> tuple[Toolbox, Context, Request]:
         """The request has all but its messages."""
         engine, setup, session_id = self._engine, self._setup, self._transcript.record.id
         context, rulings = await self._transcript.recall(partial(Context, setup.model.full_name))
+        self._stored_view = context.view
         workspace, notes = await trio.to_thread.run_sync(
             self._open_workspace, asker.window // 8 * BYTES_PER_TOKEN, abandon_on_cancel=True
         )

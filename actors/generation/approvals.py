@@ -64,10 +64,11 @@ class Approvals:
         if (approval := self._waiting.get(id)) is None:
             raise UnknownApproval(id)
         kind = approval.session_id, approval.need.action
-        alike = [each for each in self if (each.session_id, each.need.action) == kind]
-        for each in alike if answer.for_session else [approval]:
+        settled = [approval]
+        if answer.for_session:
+            await self._store.write(recall.save_ruling, *kind, answer.allow)
+            settled = [each for each in self if (each.session_id, each.need.action) == kind]
+        for each in settled:
             del self._waiting[each.id]
             each.answer = answer
             each.answered.set()
-        if answer.for_session:
-            await self._store.write(recall.save_ruling, *kind, answer.allow)

@@ -31,6 +31,8 @@ DRAFT_INTERVAL = 1.0
 DEFAULT_WINDOW = 128_000
 LONGEST_REPLY = 32_000
 """Tokens. Anthropic's API needs a limit, and this one suits every model that it serves."""
+_QUICK_TO_ENCODE = 200
+"""Messages."""
 
 
 @frozen
@@ -81,7 +83,7 @@ class Asker:
 
     async def ask(self, request: Request) -> AssistantMessage:
         """Its text is passed on as it comes."""
-        return await self._retrying(partial(self._ask_aloud, request), self._patience)
+        return await self._retrying(partial(self._ask_aloud, request))
 
     async def ask_quietly(self, request: Request, longest: int) -> str:
         """`longest` is in characters."""
@@ -91,9 +93,10 @@ class Asker:
             if reply.text_length > longest:
                 raise ProviderError("wrote far more than it was asked to")
 
-        return (await self._retrying(partial(self._try, request, watch), _WATCHED)).text
+        return (await self._retrying(partial(self._try, request, watch))).text
 
-    async def _retrying(self, attempt: Callable[[], Awaitable[T]], patience: _Patience) -> T:
+    async def _retrying(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        patience = self._patience
         for delay in patience.delays:
             try:
                 return await attempt()
@@ -104,8 +107,7 @@ class Asker:
                 if wait > patience.longest_wait or (keeps_waiting and patience.is_watched):
                     raise
             self.reply = None
-            if has_text:
-                await self._transcript.discard_draft()
+            await self._transcript.save_notes()
             if self._progress.life.state is Phase.STREAMING:
                 self._progress.advance(Phase.WAITING)
             logger.info("%s: trying again in %.1f s", self._setup.model.full_name, wait)
@@ -130,7 +132,9 @@ class Asker:
 
     async def _try(self, request: Request, on_event: Callable[[Reply], None]) -> AssistantMessage:
         self._budget.check_cost()
-        exchange = Exchange(self._setup.model, request, self._reply_limit)
+        prepare = partial(Exchange, self._setup.model, request, self._reply_limit)
+        is_long = len(request.messages) > _QUICK_TO_ENCODE
+        exchange = await trio.to_thread.run_sync(prepare) if is_long else prepare()
         reply = exchange.reply
         try:
             async with self._server.reach() as address:

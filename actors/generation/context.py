@@ -3,9 +3,10 @@
 It shrinks rarely and by a lot, because each change to earlier messages spoils a provider's cache.
 """
 
+import sys
 from collections.abc import Iterable
 
-from attrs import define, evolve
+from attrs import evolve
 
 from ...state.recall import View
 from ...state.records import (
@@ -16,117 +17,166 @@ from ...state.records import (
     ToolResult,
     UserMessage,
 )
-from ..errors import RequestRefused
-from ..excerpt import shorten, shorten_together
+from ..errors import Objection
+from ..excerpt import shorten
 from ..model import BYTES_PER_TOKEN, estimate_tokens
+from .steps import Step, trimmed
 from .summary import Fold
 
 LONGEST_SUMMARY = 4000
-"""Tokens."""
-_SHORTEST_SUMMARY = 40
+LEAST_ROOM = 500
+"""Tokens. With less, the model would go on working without seeing what its calls had done."""
 _TOKENS_AROUND_SUMMARY = 70
-_TRIMMED_START = 150
-_TRIMMED = "\n[The rest of this old result is left out, to save room.]"
 _SUMMARY_HEADING = (
     "[Part of this conversation is left out. These notes cover it, along with any work so far on "
     "the request that follows.]\n"
 )
 
 
-@define
-class _Step:
-    """A prompt, or a reply with its results. Kept or left out whole, so calls stay paired."""
-
-    position: int
-    messages: list[Message]
-    failed: bool = False
-
-    @property
-    def is_prompt(self) -> bool:
-        return isinstance(self.messages[0], UserMessage)
-
-
 class Context:
     def __init__(self, model: str, view: View, history: Iterable[StoredMessage]) -> None:
         """The last of `history` is the prompt to answer."""
         self.view = view
+        self.is_tentative = False
+        """It has given up something that it may not have had to, until a reply shows otherwise."""
         self._model = model
-        self._steps: list[_Step] = []
-        for stored in history:
-            self._next = stored.position
-            is_old = stored.position < view.trimmed_before
-            self.add(_trimmed(stored.message) if is_old else stored.message)
-            self._steps[-1].failed = stored.stop_reason is StopReason.ERROR
-        self._prompt = self._steps[-1]
-        self._has_failed_before = any(step.failed for step in self._steps)
-        self._leave_out_failures()
-        self._room = 0
+        self._steps: list[Step] = []
+        self._unproven: list[Step] = []
+        """Those that no provider has yet answered, and so the ones to suspect."""
+        self._follows_failure = False
+        self._must_fold = False
+        self._room = LEAST_ROOM
         """Tokens for everything but the prompt, which is never cut."""
+        for stored in history:
+            self._load(stored)
+        self._prompt = self._steps[-1]
+        self._end = self._prompt.end
+        for step in self._steps:
+            if step.position in view.withheld:
+                step.withhold()
 
     @property
     def messages(self) -> list[Message]:
         return [*self._opening(), *(each for step in self._steps for each in self._shown(step))]
 
-    def add(self, *messages: Message) -> None:
-        for message in messages:
-            if not isinstance(message, ToolResult):
-                self._steps.append(_Step(self._next, []))
-            self._steps[-1].messages.append(message)
-            self._next += 1
+    def add(self, reply: AssistantMessage, *results: ToolResult) -> None:
+        self.is_tentative = False
+        self._append(self._end, reply, is_complete=True)
+        for result in results:
+            self._steps[-1].add(result)
+        self._end = self._steps[-1].end
 
     def allow(self, tokens: int) -> None:
         """For all the messages. If the prompt alone is too long, the provider gets to say so."""
-        self._room = max(tokens - estimate_tokens(self._prompt.messages[0]), tokens // 4)
+        left = tokens - self._prompt.within(sys.maxsize)[1]
+        self._room = max(left, tokens // 4, LEAST_ROOM)
+        self.is_tentative = left < self._room
 
     def fit(self) -> Fold | None:
         """Trim old results, and if that is not enough put an outline in place of old steps."""
+        if self._must_fold:
+            self._must_fold = False
+            return self._fold(len(self._steps) - 1)
         if (size := self._size()) <= self._room:
             return None
-        for step, following in zip(self._steps, self._steps[1:], strict=False):
+        for step in self._steps[:-1]:
             if size > self._room // 2:
                 size -= self._size_of(step)
-                step.messages = [*map(_trimmed, step.messages)]
+                step.trim()
                 size += self._size_of(step)
-                trimmed_before = max(following.position, self.view.trimmed_before)
-                self.view = evolve(self.view, trimmed_before=trimmed_before)
-        return None if size <= self._room * 3 // 4 else self._fold()
+                self.view = evolve(
+                    self.view, trimmed_before=max(step.end, self.view.trimmed_before)
+                )
+        return None if size <= self._room * 3 // 4 else self._fold(self._cut())
 
     def improve(self, fold: Fold, summary: str) -> None:
         self.view = evolve(self.view, summary=shorten(summary, fold.size))
 
-    def concede(self, refusal: RequestRefused) -> bool:
-        """Give something up after a refusal. False if the history is not likely to be at fault.
-
-        No list of wordings covers every server, so a session that has failed before also counts.
-        """
-        if refusal.about_reasoning and any(map(_has_reasoning, self.messages)):
-            # A signature stops being valid when anything before it changes, or the account does.
-            reasoning_from = self.view.reasoning_from | {self._model: self._next}
-            self.view = evolve(self.view, reasoning_from=reasoning_from)
-        elif any(step.failed for step in self._steps):
-            self.view = evolve(self.view, failures_from=self._next)
-            self._leave_out_failures()
-        elif (refusal.too_long or self._has_failed_before) and (size := self._size()):
-            self._room = min(self._room, size) // 2
-        else:
+    def concede(self, objection: Objection) -> bool:
+        """Give something up after a refusal. False if the history is not likely to be at fault."""
+        self.is_tentative = True
+        if objection is Objection.REASONING and self._drop_reasoning():
+            return True
+        if objection is Objection.LENGTH and self._shrink():
+            return True
+        # One refusal may be about anything. A second in a row must not repeat for ever.
+        if not self._follows_failure:
             return False
+        if self._withhold([step for step in self._unproven if step is not self._prompt]):
+            return True
+        self._must_fold = len(self._steps) > 1
+        if self._must_fold or not self.view.summary:
+            return self._must_fold
+        self.view = evolve(self.view, summary="")
         return True
 
-    def _fold(self) -> Fold | None:
-        cut = self._cut()
+    def withhold_latest(self) -> list[int]:
+        """A provider that has flagged something goes on refusing for as long as it is sent."""
+        self._withhold(self._unproven)
+        return self.view.withheld
+
+    def _load(self, stored: StoredMessage) -> None:
+        position, message, view = stored.position, stored.message, self.view
+        failed = stored.stop_reason is StopReason.ERROR
+        if isinstance(message, ToolResult):
+            is_old = position < view.trimmed_before
+            self._steps[-1].add(trimmed(message) if is_old else message)
+        else:
+            self._append(position, message, is_complete=not failed)
+        if isinstance(message, AssistantMessage):
+            is_stale = position < view.reasoning_from.get(self._model, 0)
+            if is_stale or message.model != self._model:
+                self._steps[-1].drop_reasoning()
+        self._follows_failure |= failed
+
+    def _append(self, position: int, message: Message, *, is_complete: bool) -> None:
+        if isinstance(message, AssistantMessage) and is_complete:
+            self._unproven, self._follows_failure = [], False
+        self._steps.append(step := Step(position, message))
+        if not (isinstance(message, AssistantMessage) and is_complete and not message.calls):
+            self._unproven.append(step)
+
+    def _drop_reasoning(self) -> bool:
+        """A signature stops being valid when anything before it changes, or the account does."""
+        since = self._prompt.position  # Gemini insists on those of the calls since the prompt.
+        dropped = [
+            step.drop_reasoning(and_signatures=step.position < since) for step in self._steps
+        ]
+        reasoning_from = self.view.reasoning_from | {self._model: self._end}
+        self.view = evolve(self.view, reasoning_from=reasoning_from)
+        return any(dropped)
+
+    def _shrink(self) -> bool:
+        size = self._size()
+        earlier = (step for step in self._unproven if step.is_prompt and step is not self._prompt)
+        huge = [step for step in earlier if self._size_of(step) > max(size // 2, LEAST_ROOM)]
+        if self._follows_failure and self._withhold(huge):
+            return True
+        if min(size, self._room) <= LEAST_ROOM:
+            return False
+        self._room = max(min(size, self._room) // 2, LEAST_ROOM)
+        return True
+
+    def _withhold(self, steps: list[Step]) -> bool:
+        new = [step for step in steps if step.position not in self.view.withheld]
+        for step in new:
+            step.withhold()
+        kept = [position for position in self.view.withheld if position >= self._steps[0].position]
+        self.view = evolve(self.view, withheld=[*kept, *(step.position for step in new)])
+        return bool(new)
+
+    def _fold(self, cut: int) -> Fold:
         folded, kept = self._steps[:cut], self._steps[cut:]
         # What is kept has to follow from a prompt.
         opening = [] if kept and kept[0].is_prompt else [s for s in folded if s.is_prompt][-1:]
-        size = min(self._room // 4 - _TOKENS_AROUND_SUMMARY, LONGEST_SUMMARY)
+        size = min(self._room // 4 - _TOKENS_AROUND_SUMMARY, LONGEST_SUMMARY) * BYTES_PER_TOKEN
         messages = [each for step in folded for each in self._shown(step)]
-        fold = Fold(
-            self.view.summary, messages, size * BYTES_PER_TOKEN, self._room * BYTES_PER_TOKEN
-        )
-        summary = fold.outline() if size >= _SHORTEST_SUMMARY else ""
-        start = max(kept[0].position if kept else self._next, self.view.start)
-        self.view = evolve(self.view, start=start, summary=summary)
+        fold = Fold(self.view.summary, messages, size, self._room * BYTES_PER_TOKEN)
+        start = max(kept[0].position if kept else self._end, self.view.start)
+        self.view = evolve(self.view, start=start, summary=fold.outline())
         self._steps = opening + kept
-        return fold if summary else None
+        self._unproven = [step for step in self._unproven if step in self._steps]
+        return fold
 
     def _cut(self) -> int:
         """The latest step has what the model is waiting for, so it may take more than its share."""
@@ -142,40 +192,11 @@ class Context:
             return []
         return [UserMessage(_SUMMARY_HEADING + self.view.summary), AssistantMessage("Understood.")]
 
-    def _shown(self, step: _Step) -> list[Message]:
-        """A prompt or results are cut so that their step takes about half the room at most."""
-        first, *results = step.messages
-        if step is self._prompt:
-            return [first]
-        if not isinstance(first, AssistantMessage):
-            return [UserMessage(shorten(first.text, self._room // 2 * BYTES_PER_TOKEN))]
-        is_stale = step.position < self.view.reasoning_from.get(self._model, 0)
-        if _has_reasoning(first) and (is_stale or first.model != self._model):
-            calls = tuple(evolve(call, echo=None) for call in first.calls)
-            first = evolve(first, calls=calls, echo=None)
-        share = max(self._room // 2 - estimate_tokens(first), self._room // 8)
-        texts = shorten_together([result.text for result in results], share * BYTES_PER_TOKEN)
-        return [first, *(evolve(old, text=text) for old, text in zip(results, texts, strict=True))]
+    def _shown(self, step: Step) -> list[Message]:
+        return step.within(sys.maxsize if step is self._prompt else self._room // 2)[0]
 
     def _size(self) -> int:
         return sum(map(estimate_tokens, self._opening())) + sum(map(self._size_of, self._steps))
 
-    def _size_of(self, step: _Step) -> int:
-        return 0 if step is self._prompt else sum(map(estimate_tokens, self._shown(step)))
-
-    def _leave_out_failures(self) -> None:
-        """The step that a generation failed on is the only one that no provider has accepted."""
-        limit = self.view.failures_from
-        self._steps = [step for step in self._steps if not (step.failed and step.position < limit)]
-
-
-def _trimmed(message: Message) -> Message:
-    if isinstance(message, ToolResult) and len(message.text) > 2 * _TRIMMED_START:
-        return evolve(message, text=message.text[:_TRIMMED_START] + _TRIMMED)
-    return message
-
-
-def _has_reasoning(message: Message) -> bool:
-    if not isinstance(message, AssistantMessage):
-        return False
-    return bool(message.echo) or any(call.echo for call in message.calls)
+    def _size_of(self, step: Step) -> int:
+        return 0 if step is self._prompt else step.within(self._room // 2)[1]

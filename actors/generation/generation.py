@@ -1,12 +1,13 @@
 """One prompt from its arrival to its outcome."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from functools import partial
 
 import trio
 from attrs import frozen
 
-from ...state.errors import StateError
+from ...state.errors import DiskFull, StateError
 from ...state.records import StopReason, Usage
 from ...supervisor import Batch, NotRunning
 from ..builtin.background import Background
@@ -37,14 +38,19 @@ class Generation:
         engine: Engine,
         transcript: Transcript,
         scope: trio.CancelScope,
+        when_room: Callable[[Callable[[], Awaitable[None]]], None],
     ) -> None:
-        """Cancelling `scope` cancels the generation, whether or not it has started."""
+        """Cancelling `scope` cancels the generation, whether or not it has started.
+
+        `when_room` takes over its last write if the disk is full.
+        """
         self.session_id = transcript.record.id
         self._prompt = prompt
         self._setup = setup
         self._engine = engine
         self._transcript = transcript
         self._scope = scope
+        self._when_room = when_room
         self._progress = Progress()
         self._turn = trio.Event()
         self._agent: Agent | None = None
@@ -127,9 +133,12 @@ class Generation:
 
     async def _end(self, reason: StopReason, detail: str | None, error: Exception | None) -> None:
         agent = self._agent
+        save = partial(self._transcript.end, reason, detail, agent.last_step() if agent else [])
         try:
-            await self._transcript.end(reason, detail, agent.last_step() if agent else [])
+            await save()
         except Exception as failure:
+            if isinstance(failure, DiskFull):
+                self._when_room(save)
             reason, error = StopReason.ERROR, error or self._report(failure)
         # No await from here on: whoever sees the end of the text also sees the session idle.
         usage = agent.budget.usage if agent else Usage(cost_usd=0)

@@ -32,9 +32,9 @@ class Permissions:
 
     async def decide(self, call: ToolCall, need: Need) -> tuple[Verdict, str | None]:
         """The verdict, and for a denial what the model is told."""
-        if need.level.level <= self._autonomy.level:
-            return Verdict.ALLOWED, None
         allowed, reason = self._rulings.get(need.action), ""
+        if allowed is not False and need.level.level <= self._autonomy.level:
+            return Verdict.ALLOWED, None
         if allowed is None:
             if self._approvals is None:
                 return Verdict.DENIED, _denial(self._beyond_autonomy(need))

@@ -34,15 +34,27 @@ class Fold:
         pieces = [*earlier, *shorten_together(entries, self.request_size * 3 // 4)]
         conversation = shorten("\n\n".join(pieces), self.request_size)
         task = _TASK.format(words=self.size // _BYTES_PER_WORD)
-        return Request(task, [UserMessage(f"{conversation}\n\nNow write the notes.")])
+        return Request(
+            task, [UserMessage(f"{conversation}\n\nNow write the notes.")], is_continued=False
+        )
 
     def outline(self) -> str:
-        """A line for each thing that was asked, said, called and returned."""
+        """A line for each prompt, and in the room that is left for each of the latest steps."""
         lines = [
             f"{kind}: {' '.join(shorten(text, _OUTLINED[kind]).split())}"
             for kind, text in _entries(self.messages)
         ]
-        return shorten("\n".join([self.earlier_summary, *lines]).strip(), self.size)
+        prompts = [place for place, line in enumerate(lines) if line.startswith("User: ")]
+        shorter = shorten_together([lines[place] for place in prompts], self.size // 2)
+        kept = dict(zip(prompts, shorter, strict=True))
+        room = self.size - len("\n".join(shorter).encode())
+        earlier = shorten(self.earlier_summary, room * 3 // 4)
+        room -= len(earlier.encode()) + 1
+        for place, line in reversed(list(enumerate(lines))):
+            if place not in kept and (room := room - len(line.encode()) - 1) >= 0:
+                kept[place] = line
+        outline = "\n".join([earlier, *(kept[place] for place in sorted(kept))])
+        return shorten(outline.strip(), self.size)
 
 
 def _entries(messages: Sequence[Message]) -> Iterator[tuple[str, str]]:

@@ -88,8 +88,8 @@ class Toolbox:
                 break
             results.append(result)
             if attempt.errand.seen:
-                path, digest = attempt.errand.seen
-                self._transcript.note(recall.save_seen, os.fsencode(path), digest)
+                path, seen = attempt.errand.seen
+                self._transcript.note(recall.save_seen, os.fsencode(path), seen)
         return results
 
 

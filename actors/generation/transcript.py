@@ -81,21 +81,33 @@ class Transcript:
         assert self._ticket
         await self._store.write(generations.extend_draft, self._ticket, text)
 
-    async def discard_draft(self) -> None:
-        assert self._ticket
-        await self._store.write(generations.discard_draft, self._ticket)
+    async def save_notes(self) -> None:
+        """Between two tries, so the draft of the first is discarded."""
+
+        def change(db: Connection, ticket: Ticket) -> SessionRecord:
+            generations.discard_draft(db, ticket)
+            return sessions.get(db, ticket.session_id)
+
+        await self._write(change, [])
 
     async def add_step(self, *messages: Message) -> None:
         await self._write(lambda db, ticket: generations.add_step(db, ticket, *messages), messages)
 
     async def end(self, reason: StopReason, detail: str | None, last: list[Message]) -> None:
+        """After a failure this may be called again, even once later prompts have begun."""
+
+        def change(db: Connection, ticket: Ticket) -> SessionRecord:
+            if not generations.is_open(db, ticket):
+                return sessions.get(db, ticket.session_id)
+            if not self.begun:
+                generations.begin(db, ticket)
+            return generations.end(db, ticket, reason, *last, detail=detail)
+
         if self._ticket is None:
             return
-        if self.begun:
-            await self._write(
-                lambda db, ticket: generations.end(db, ticket, reason, *last, detail=detail), last
-            )
-        elif reason is not StopReason.INTERRUPTED:
+        if self.begun or reason is StopReason.ERROR:
+            await self._write(change, last)
+        elif reason is StopReason.CANCELLED:
             # An interrupted prompt stays queued: recovery puts it in the transcript, in order.
             await self._store.write(generations.withdraw, self._ticket)
 

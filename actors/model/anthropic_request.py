@@ -27,7 +27,7 @@ def body(model: Model, request: Request, reply_limit: int) -> Json:
             turns.append({"role": role, "content": []})
         turns[-1]["content"] += _blocks(message)
     system = {"type": "text", "text": request.system}
-    if "cache_control" not in model.config.extra_body:
+    if request.is_continued and "cache_control" not in model.config.extra_body:
         # A mark finds a cached prefix at most 20 blocks back, so the last request's end gets one.
         for block in (system, *(turn["content"][-1] for turn in turns[:-4:-2])):
             block |= _CACHE

@@ -58,6 +58,8 @@ class AnthropicReply(Reply):
                 self._close(self._blocks[index])
             case {"type": "message_delta", "delta": dict(delta)}:
                 self._finish_reason = string(delta.get("stop_reason")) or self._finish_reason
+                if isinstance(details := delta.get("stop_details"), dict):
+                    self._explanation = string(details.get("explanation"))
                 if isinstance(usage := event.get("usage"), dict):
                     self._take_usage(usage)
                     self.usage_is_final = True

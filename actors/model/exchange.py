@@ -1,5 +1,6 @@
 """One request to a provider and its streamed reply, with a deadline on silence."""
 
+import json
 from collections.abc import Callable
 
 import httpx2
@@ -33,14 +34,16 @@ class Exchange:
         self.accepted = False
         """The provider has taken the request on, so it may charge for it."""
         self._api = anthropic_request if is_anthropic else openai_request
-        self._body = self._api.body(model, request, reply_limit)
+        body = self._api.body(model, request, reply_limit)
+        self._body = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
         self._patience = model.config.stall_timeout
 
     async def run(
         self, http: httpx2.AsyncClient, address: Address, on_event: Callable[[], None]
     ) -> None:
         """However this ends, the connection has been released."""
-        url, headers = self._api.endpoint(address.base_url), self._api.headers(address.key)
+        url = self._api.endpoint(address.base_url)
+        headers = {"Content-Type": "application/json", **self._api.headers(address.key)}
         reply = self.reply
         # Not a read timeout, which the comments that keep a dead stream open would keep resetting.
         reading = trio.move_on_after(self._patience)
@@ -53,7 +56,9 @@ class Exchange:
 
         try:
             with reading:
-                async with http.stream("POST", url, json=self._body, headers=headers) as response:
+                async with http.stream(
+                    "POST", url, content=self._body, headers=headers
+                ) as response:
                     await _raise_unless_stream(response)
                     self.accepted = True
                     await consume(httpx2.EventSource(response, MAX_REPLY_LENGTH), take)

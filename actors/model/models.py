@@ -6,6 +6,7 @@ from pathlib import Path
 from attrs import field, frozen
 
 from ...state.config import Config, ProviderConfig, qualify
+from ...state.presets import FILE_SUFFIX
 from ..errors import ModelUnavailable, UnknownModel
 from .prices import Tariff, find_tariff
 
@@ -25,7 +26,7 @@ class Model:
 class Models:
     def __init__(self, config: Config, config_file: Path, environ: Mapping[str, str]) -> None:
         self._default = config.agent.model
-        self._providers = config.providers
+        self._providers = {n: p for n, p in config.providers.items() if p.base_url or p.command}
         self._prices = config.prices
         is_opentools = config_file.suffix.lower() == ".json"  # It has no place for a model.
         self._config_file = "a TOML configuration" if is_opentools else config_file
@@ -48,6 +49,9 @@ class Models:
             raise UnknownModel(
                 f"cannot use the model {name!r}: ask for one as PROVIDER/MODEL; {self._choices}"
             )
+
+        if provider.endswith(FILE_SUFFIX) and model + FILE_SUFFIX != provider:
+            raise UnknownModel(f"{provider} has no model {model!r}; restart with --model to use it")
 
         config = self._providers[provider]
         key = self.api_keys.get(provider)

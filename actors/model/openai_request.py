@@ -20,7 +20,8 @@ def body(model: Model, request: Request, reply_limit: int) -> Json:
     """It sets no limit on the reply: servers disagree on that parameter's name, and need none."""
     messages = [_message(each) for each in well_formed(request.messages, model.full_name)]
     # DeepSeek wants the field on every reply, even another model's. Some servers refuse it.
-    if "deepseek" in f"{model.config.base_url} {model.full_name}".lower():
+    is_deepseek = "deepseek" in f"{model.provider} {model.config.base_url}".lower()
+    if is_deepseek or any("reasoning_content" in message for message in messages):
         for message in messages:
             if message["role"] == "assistant":
                 message.setdefault("reasoning_content", "")

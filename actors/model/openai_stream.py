@@ -48,17 +48,16 @@ class OpenAIReply(Reply):
 
     def _take_call(self, fragment: Json) -> None:
         id, index = string(fragment.get("id")), repr(fragment.get("index"))
-        call = self._call_at.get(index)
-        # Some servers give every call the same index, or none: a new id is a new call.
-        if call is None or (id and call.id and id != call.id):
+        function = next(iter(_objects([fragment.get("function")])), {})
+        call, name = self._call_at.get(index), string(function.get("name"))
+        # Some servers give every call the same index, or none.
+        if call is None or _is_another(call, id, name):
             call = self._call_at[index] = self._add_call(id)
         call.echo |= self._opaque(fragment)
-        if isinstance(function := fragment.get("function"), dict):
-            call.name = call.name or self._count(string(function.get("name")))
-            arguments = function.get("arguments")
-            piece = json.dumps(arguments) if isinstance(arguments, dict) else string(arguments)
-            if piece:
-                call.arguments.append(self._count(piece))
+        call.name = call.name or self._count(name)
+        arguments = function.get("arguments")
+        if piece := json.dumps(arguments) if isinstance(arguments, dict) else string(arguments):
+            call.arguments.append(self._count(piece))
 
     def _take_detail(self, fragment: Json) -> None:
         """A thought comes in pieces with its signature last, and must go back as one."""
@@ -88,6 +87,12 @@ class OpenAIReply(Reply):
                 for detail, pieces in self._details
             ]
         return echo
+
+
+def _is_another(call: PartialCall, id: str, name: str) -> bool:
+    if id and call.id:
+        return id != call.id
+    return bool(name and call.arguments and call.arguments[-1].endswith("}"))
 
 
 def _usage(usage: Json) -> Usage:

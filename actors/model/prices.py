@@ -53,6 +53,7 @@ def _look_up(name: str, config: ProviderConfig, configured: Price | None) -> Tar
 
     # These choose between a model's rates.
     terms = {key: str(config.extra_body.get(key, "")) for key in ("speed", "service_tier")}
+    caches_for_an_hour = "1h" in str(config.extra_body.get("cache_control"))
     for url in (config.base_url or "http://localhost", *[None] * bool(_CLOSED_MODEL.match(name))):
         with suppress(LookupError):
             seller, model = get_snapshot().find_provider_model(name, None, None, url)
@@ -66,6 +67,7 @@ def _look_up(name: str, config: ProviderConfig, configured: Price | None) -> Tar
             output_tokens=usage.tokens_out,
             cache_read_tokens=usage.tokens_cache_read,
             cache_write_tokens=usage.tokens_cache_write,
+            cache_write_1h_tokens=usage.tokens_cache_write * caches_for_an_hour,
         )
         context = {key: value for key, value in terms.items() if value}
         return float(model.calc_price(counts, seller, price_context=context).total_price)

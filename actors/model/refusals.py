@@ -7,13 +7,16 @@ from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
-from ..errors import ProviderBusy, ProviderError, RequestRefused
+from ..errors import Objection, ProviderBusy, ProviderError, RequestRefused
 
-_TOO_LONG = re.compile(
-    r"context[ _](length|size|window|limit)|(prompt|input) (is too long|length|token)",
-    re.IGNORECASE,
-)
-_ABOUT_REASONING = re.compile("signature|thinking|reasoning", re.IGNORECASE)
+_WORDINGS = {
+    Objection.LENGTH: (
+        r"context[ _](length|size|window|limit)|(prompt|input) (is too long|length|token)"
+        "|too many tokens|reduce the length"
+    ),
+    Objection.REASONING: "signature|thinking|reasoning",
+    Objection.CONTENT: "content[ _](filter|policy|management)|moderation|flagged|exists risk",
+}
 _STATUS_OF_TYPE = {
     "invalid_request_error": 400,
     "rate_limit_error": 429,
@@ -36,10 +39,8 @@ def refusal(status: int | None, body: str, headers: Mapping[str, str] = {}) -> P
             ):
                 pass
     message = f"answered {status or 'with an error'}: {said.encode(errors='replace').decode()}"
-    too_long = status == 413 or (status != 429 and bool(_TOO_LONG.search(body)))
-    if too_long or status in (400, 422):
-        about_reasoning = not too_long and bool(_ABOUT_REASONING.search(said))
-        return RequestRefused(message, too_long=too_long, about_reasoning=about_reasoning)
+    if objection := _objection(status, body):
+        return RequestRefused(message, objection)
     passing = status is not None and (status in (408, 409, 429) or status >= 500)
     if {"true": True, "false": False}.get(headers.get("x-should-retry", ""), passing):
         return ProviderBusy(message, _retry_after(headers))
@@ -51,9 +52,24 @@ def refusal_in_stream(error: object, event: str) -> ProviderError:
     match error:
         case {"code": int(status)}:
             return refusal(status, event)
-        case {"type": str(kind)}:
+        case {"type": str(kind)} if kind in _STATUS_OF_TYPE:
+            return refusal(_STATUS_OF_TYPE[kind], event)
+        case {"code": str(kind)}:
             return refusal(_STATUS_OF_TYPE.get(kind), event)
     return refusal(None, event)
+
+
+def _objection(status: int | None, body: str) -> Objection | None:
+    """The status comes first: a bill or a rate limit may well speak of too many tokens."""
+    worded = (kind for kind, words in _WORDINGS.items() if re.search(words, body, re.IGNORECASE))
+    match status, next(worded, None):
+        case 413, _:
+            return Objection.LENGTH
+        case 400 | 422, objection:
+            return objection or Objection.OTHER
+        case (None | 500, Objection.LENGTH as objection) | (403, Objection.CONTENT as objection):
+            return objection
+    return None
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

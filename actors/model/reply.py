@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 import secrets
 from abc import ABC, abstractmethod
 from typing import Any
@@ -11,7 +12,7 @@ from attrs import Factory, define
 from ...state.errors import Malformed
 from ...state.records import AssistantMessage, Echo, ToolCall, Usage
 from ...state.strict import parse_json
-from ..errors import ProviderBusy, ProviderError
+from ..errors import Objection, ProviderBusy, ProviderError, RequestRefused
 from .refusals import refusal_in_stream
 from .request import BYTES_PER_TOKEN
 
@@ -19,7 +20,9 @@ MAX_REPLY_LENGTH = 8 * 1024 * 1024
 MAX_CALLS = 1024
 _MAX_TOKEN_COUNT = 2**40
 _CUT_OFF = ("length", "max_tokens", "model_context_window_exceeded")
-_FAILED = ("content_filter", "error", "refusal", "insufficient_system_resource")
+_USUAL = (None, "stop", "end_turn", "stop_sequence", *_CUT_OFF)
+_FLAGGED = re.compile("refusal|content_filter|safety|prohibited", re.IGNORECASE)
+_BROKEN = re.compile("error|abort|insufficient_system_resource|malformed|failed", re.IGNORECASE)
 
 
 @define
@@ -41,6 +44,7 @@ class Reply(ABC):
         """The server has said that nothing follows."""
         self._model = model
         self._finish_reason: str | None = None
+        self._explanation = ""
         self._calls: list[PartialCall] = []
         self._length = 0
         # JSON escapes are UTF-16, and a server may cut between the two halves of an emoji.
@@ -73,10 +77,7 @@ class Reply(ABC):
         return self._take(event)
 
     def finish(self) -> AssistantMessage:
-        if self._finish_reason is None and not (self.closed and self._length):
-            raise ProviderBusy("closed the stream before the reply was complete")
-        if self._finish_reason in _FAILED:
-            raise ProviderError(f"ended the reply with the reason {self._finish_reason}")
+        self._check_ending()
         calls: dict[str, ToolCall] = {}
         for call in self._calls:
             # A result is matched to its call by id, which some servers leave out.
@@ -98,6 +99,16 @@ class Reply(ABC):
 
     @abstractmethod
     def _echo(self) -> Echo: ...
+
+    def _check_ending(self) -> None:
+        if (reason := self._finish_reason) is None and not (self.closed and self._length):
+            raise ProviderBusy("closed the stream before the reply was complete")
+        message = f"ended the reply with the reason {reason}. {self._explanation}".rstrip(". ")
+        if _FLAGGED.search(reason or ""):
+            raise RequestRefused(message, Objection.CONTENT)
+        is_empty = not (self.pieces or self._calls)
+        if _BROKEN.search(reason or "") or (is_empty and reason not in _USUAL):
+            raise ProviderBusy(message)
 
     def _add_text(self, text: str) -> None:
         if text := self._surrogates.decode(self._count(text).encode("utf-16-le", "surrogatepass")):

@@ -30,6 +30,8 @@ class Request:
     system: str
     messages: Sequence[Message]
     functions: Sequence[Function] = ()
+    is_continued: bool = True
+    """Later requests will begin as it does, so it is worth caching."""
 
     @property
     def tokens(self) -> int:

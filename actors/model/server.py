@@ -6,10 +6,12 @@ from contextlib import asynccontextmanager
 from attrs import frozen
 
 from ...state.config import server_id
-from ..errors import ProviderBusy, ProviderError, ToolStartFailed, ToolUnavailable
+from ..errors import ProviderBusy, ProviderError, ToolUnavailable
 from ..tool import ModelServerDialect, Tool, ToolPool
 from .exchange import Address
 from .models import Model
+
+_LINES_QUOTED = 4
 
 
 @frozen
@@ -56,6 +58,8 @@ async def open_server(model: Model, tools: ToolPool) -> AsyncIterator[Server]:
     with tool.in_use():
         try:
             await tool.summon()
-        except ToolStartFailed as error:
-            raise ProviderError(f"did not start: {error}") from None
+        except ToolUnavailable as error:
+            last_words = (tool.status().last_output or "").strip().splitlines()[-_LINES_QUOTED:]
+            told = " | ".join([str(error), *last_words, f"see `roost tool logs {tool.id}`"])
+            raise ProviderError(f"did not start: {told}") from None
         yield Server(model, tool)

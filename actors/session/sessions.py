@@ -1,14 +1,15 @@
 """Every session: starts their actors on demand, and answers questions about them."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection
+from contextlib import suppress
 from functools import partial
-from sqlite3 import Connection
 
 import trio
 from attrs import frozen
 
 from ...state import sessions
+from ...state.errors import DiskFull, StateError
 from ...state.records import SessionRecord, StoredMessage
 from ...supervisor import NotRunning, Supervisor, open_supervisor
 from ..errors import NothingToCancel, Overloaded
@@ -20,6 +21,7 @@ from .session import Session
 MAX_WORKING = 1000
 STALE_AFTER = 30 * 60
 _TIDY_INTERVAL = 3600
+_ROOM_CHECK_INTERVAL = 2
 
 
 @frozen
@@ -38,6 +40,7 @@ class Sessions:
         self._roster = roster
         self._actors: dict[str, Session] = {}
         self._supervisor: Supervisor | None = None
+        self._late_writes = trio.StrictFIFOLock()
 
     async def run(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         async with open_supervisor() as self._supervisor:
@@ -63,7 +66,7 @@ class Sessions:
             raise Overloaded(f"the daemon is at its limit of {MAX_WORKING} working sessions")
 
         transcript = Transcript(self._store, record, is_new=not stored, publish=self._publish)
-        generation = Generation(prompt, setup, self.engine, transcript, scope)
+        generation = Generation(prompt, setup, self.engine, transcript, scope, self._when_room)
         await self._actor(record.id).submit(generation)
         await generation.wait_accepted()
         return generation
@@ -117,16 +120,22 @@ class Sessions:
         return SessionRecord(session_id, name, setup.model.full_name, cwd, now, now)
 
     async def _erase(self, session_id: str) -> None:
-        staging = self.engine.workspaces.staging
-        folders = self.engine.workspaces.folders_of(session_id)
-
-        def erase(db: Connection) -> None:
-            sessions.delete(db, session_id)
-            staging.note_leftovers(db, folders)
-
-        await self._store.write(erase)
+        await self.engine.workspaces.erase(session_id, sessions.delete)
         self._roster.remove(session_id)
-        await staging.remove_leftovers(folders)
+
+    def _when_room(self, write: Callable[[], Awaitable[None]]) -> None:
+        async def keep_trying(*, task_status: trio.TaskStatus[None]) -> None:
+            task_status.started()
+            # In order, or a later prompt would settle an earlier one as interrupted.
+            async with self._late_writes:
+                with suppress(StateError):  # Its session may have been deleted.
+                    while True:
+                        with suppress(DiskFull):
+                            return await write()
+                        await trio.sleep(_ROOM_CHECK_INTERVAL)
+
+        with suppress(NotRunning):
+            self._running_supervisor().start_soon("last write", keep_trying)
 
     def _publish(self, record: SessionRecord) -> None:
         self._roster.put(record)

@@ -122,12 +122,17 @@ class Tool(Actor[_Message]):
         if self._erased:  # The actor has ended, so it cannot say so itself.
             raise UnknownTool(self.id)
         await self._mailbox.ask(partial(_Start, afresh, cause))
-        return await self._wait_launched()
+        while (status := self.status()).state in (ChildState.STARTING, ChildState.STOPPING):
+            self._raise_if_shutting_down()
+            await self._watchers.park()
+        if status.state in (ChildState.BACKOFF, ChildState.FAILED):
+            raise ToolStartFailed(f"{self.name}: {status.reason}\n{status.last_output}".rstrip())
+        return status
 
     async def summon(self) -> None:
-        """Like `start`, but it is no order: the tool stops when idle, and with the daemon."""
+        """Unlike `start`, this is no order: it hurries no restart, and the tool stops when idle."""
         await self._mailbox.ask(_Summon, urgent=True)  # Whoever summons has a bound of its own.
-        await self._wait_launched()
+        await self.wait_running()
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -171,14 +176,6 @@ class Tool(Actor[_Message]):
         pid = self.latest_run.pid if self.latest_run else None
         return self._stopped(None).of_process(process.statistics(), pid, self.kit.log.tail)
 
-    async def _wait_launched(self) -> ToolStatus:
-        while (status := self.status()).state in (ChildState.STARTING, ChildState.STOPPING):
-            self._raise_if_shutting_down()
-            await self._watchers.park()
-        if status.state in (ChildState.BACKOFF, ChildState.FAILED):
-            raise ToolStartFailed(f"{self.name}: {status.reason}\n{status.last_output}".rstrip())
-        return status
-
     def _stopped(self, reason: str | None) -> ToolStatus:
         alias = self.entry.record.alias
         return ToolStatus(self.id, alias, self.protocol, restarts=self._restarts, reason=reason)
@@ -203,10 +200,13 @@ class Tool(Actor[_Message]):
                 reply.fail(UnknownTool(self.id))
             case _Start(afresh, cause, reply):
                 self._order = True
-                self._bring_up(cause, afresh=afresh)
+                if afresh or self.status().state not in (ChildState.STARTING, ChildState.RUNNING):
+                    self._due = self._due or cause
+                    self._cancel_process()
                 self._answer_later(reply, self._save_order)
             case _Summon(reply):
-                self._bring_up(Cause.STARTED)
+                if not self._process or self._process.ended or self._process.cancelled:
+                    self._due = self._due or Cause.STARTED
                 if self._order is False:
                     self._order = None
                     self._answer_later(reply, self._save_order)
@@ -246,11 +246,6 @@ class Tool(Actor[_Message]):
 
     def _retire(self) -> bool:
         return self._erased
-
-    def _bring_up(self, cause: Cause, *, afresh: bool = False) -> None:
-        if afresh or self.status().state not in (ChildState.STARTING, ChildState.RUNNING):
-            self._due = self._due or cause
-            self._cancel_process()
 
     async def _time_idleness(self, seconds: float, *, task_status: trio.TaskStatus[None]) -> None:
         task_status.started()

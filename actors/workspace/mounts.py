@@ -1,26 +1,29 @@
 """The file system that a sandboxed command sees. All of this blocks."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from attrs import frozen
 
 from ...state.errors import LimitReached
 from .paths import open_folder, open_handle
-from .protected import git_data, resolved
+from .protected import resolved, user_homes
+from .repositories import git_data
 from .workspace import Workspace
 
 MAX_MOUNTS = 1000
+_LARGEST_REBUILT = 200
 TEMPORARY, CACHE = Path("/tmp"), Path("/var/tmp")
-_WRITABLE, _READ_ONLY, _EMPTY = "--bind-fd", "--ro-bind-fd", "--tmpfs"
+_WRITABLE, _READ_ONLY, _EMPTY, _LINK = "--bind-fd", "--ro-bind-fd", "--tmpfs", "--symlink"
 
 
 @frozen
 class Mount:
     option: str
     source: Path | None = None
+    is_optional: bool = False
 
 
 Mounts = dict[Path, Mount]
@@ -33,24 +36,31 @@ SYSTEM = {
 
 
 def plan_mounts(
-    workspace: Workspace, scratch: Path, repositories: Collection[Path], search_path: str
+    workspace: Workspace,
+    scratch: Path,
+    repositories: Collection[Path],
+    environment: Mapping[str, str],
 ) -> Mounts:
     if workspace.is_hidden(root := workspace.root):
         raise PermissionError("the workspace is in a protected folder")
     mounts = SYSTEM | {
         TEMPORARY: Mount(_WRITABLE, scratch / "tmp"),
         CACHE: Mount(_WRITABLE, scratch / "cache"),
-        root: Mount(_READ_ONLY if ".git" in root.parts else _WRITABLE, root),
+        root: Mount(_READ_ONLY if workspace.is_read_only(root) else _WRITABLE, root),
     }
-    around = [data for folder in root.parents for data in git_data(folder)]
-    for path in (*_toolchains(search_path), *around):
+    work_trees = [folder for folder in root.parents if git_data(folder)]
+    data = [each for folder in (root, *work_trees) for each in git_data(folder)]
+    for path in sorted({*_toolchains(environment.get("PATH", "")), *work_trees, *data}):
         if _is_temporary(path) and not _shows(mounts, path) and not workspace.is_hidden(path):
             mounts.setdefault(path, Mount(_READ_ONLY, path))
 
-    inside = filter(workspace.contains, {*repositories, *git_data(root), *workspace.installation})
-    for path in _outermost(each for each in inside if not workspace.is_hidden(each)):
+    inside = filter(workspace.contains, {*repositories, *data, *workspace.installation})
+    for path in _outermost(_reachable(each) for each in inside if not workspace.is_hidden(each)):
         _protect(mounts, root, path, Mount(_READ_ONLY, path))
-    hidden = {path for path in workspace.hidden if _shows(mounts, path)}
+    for home in user_homes(environment):
+        _rebuild(mounts, home, workspace)
+    hidden = {_reachable(path) if workspace.contains(path) else path for path in workspace.hidden}
+    hidden = {path for path in hidden if _shows(mounts, path)}
     for path in (*(hidden & {*root.parents}), *_outermost(hidden - {*root.parents})):
         cover = Mount(_EMPTY) if path.is_dir() else Mount(_READ_ONLY, scratch / "empty")
         _protect(mounts, root, path, cover)
@@ -71,16 +81,55 @@ def open_mounts(mounts: Mounts, clean_up: ExitStack) -> tuple[list[str], list[in
     """
     arguments, descriptors = [], []
     for place, mount in sorted(mounts.items()):
-        arguments.append(mount.option)
-        if mount.source:
-            descriptors.append(descriptor := open_handle(mount.source))
-            clean_up.callback(os.close, descriptor)
-            arguments.append(str(descriptor))
-        arguments.append(str(place))
+        try:
+            source = [str(mount.source)] if mount.source else []
+            if mount.source and mount.option != _LINK:
+                descriptors.append(descriptor := open_handle(mount.source))
+                clean_up.callback(os.close, descriptor)
+                source = [str(descriptor)]
+            arguments += [mount.option, *source, str(place)]
+        except OSError:
+            if not mount.is_optional:
+                raise
     for place, mount in mounts.items():
         if mount.option == _EMPTY:  # Only now, because one may have the workspace in it.
             arguments += ["--remount-ro", str(place)]
     return arguments, descriptors
+
+
+def _rebuild(mounts: Mounts, folder: Path, workspace: Workspace) -> None:
+    """Show a copy that lacks what is hidden, and likewise of the folders on the way to any.
+
+    A mere cover comes off when the real file is replaced, and cannot hide one that is made later.
+    """
+    if folder in mounts or workspace.contains(folder) or not _shows(mounts, folder):
+        return
+    below = {path for path in workspace.hidden if folder in path.parents}
+    with suppress(OSError):
+        if not below or len(entries := list(folder.iterdir())) > _LARGEST_REBUILT:
+            return
+        shown = [entry for entry in entries if entry not in below]
+        for entry in shown:
+            if entry.is_dir() and not entry.is_symlink():
+                _rebuild(mounts, entry, workspace)
+        copy = {folder: Mount(_EMPTY)}
+        for entry in (each for each in shown if each not in mounts):
+            if entry.is_symlink():
+                copy[entry] = Mount(_LINK, entry.readlink())
+            else:
+                copy[entry] = Mount(_READ_ONLY, entry, is_optional=True)
+        mounts |= copy
+
+
+def _reachable(path: Path) -> Path:
+    """The folder that keeps it out of sight, if one does: a command could open that up again."""
+    try:
+        path.lstat()
+    except PermissionError:
+        return _reachable(path.parent)
+    except OSError:
+        pass
+    return path
 
 
 def _protect(mounts: Mounts, root: Path, path: Path, mount: Mount) -> None:
@@ -97,8 +146,9 @@ def _holding(mounts: Mounts, path: Path) -> Mount:
 
 def _shows(mounts: Mounts, path: Path) -> bool:
     """Whether the real one would be visible."""
-    source = _holding(mounts, path).source
-    return source is not None and path.is_relative_to(source) and os.path.exists(path)
+    mount = _holding(mounts, path)
+    is_bound = mount.source and mount.option != _LINK and path.is_relative_to(mount.source)
+    return bool(is_bound) and os.path.exists(path)
 
 
 def _outermost(paths: Iterable[Path]) -> list[Path]:

@@ -5,10 +5,9 @@ import pwd
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
-
-from ...state.errors import Malformed
-from ...state.files import open_regular, read_text
 
 # Shells' start-up files are here because that is where people export their keys.
 _IN_HOME = """
@@ -29,9 +28,7 @@ _IN_CONFIG = """
 """.split()  # noqa: SIM905
 _ELSEWHERE = ("/proc", "/run/user", "/run/secrets", "/run/credentials", "/etc/shadow")
 _VARIABLES = ("GNUPGHOME", "KUBECONFIG", "RHO_STATE_DIR", "OPENTOOL_HOST_TOKEN_FILE")
-
-INSTALLATION = Path(os.path.realpath(sys.prefix))
-"""Read-only, because Roost runs what is in it with no sandbox."""
+_SEARCH_IMPORTS = (__name__.partition(".")[0], "ignore", "regex", "wcmatch", "bracex")
 
 
 def user_homes(environ: Mapping[str, str]) -> set[Path]:
@@ -54,14 +51,23 @@ def resolved(paths: Iterable[Path]) -> set[Path]:
     return {Path(os.path.realpath(path)) for path in paths}
 
 
-def git_data(folder: Path) -> set[Path]:
-    """Its `.git`, if it has one, and wherever that leads."""
-    entry = folder / ".git"
-    if not os.path.exists(entry):
-        return set()
-    found = [entry]
-    with suppress(OSError, Malformed):  # It is a file in a worktree or a submodule.
-        pointer = read_text(open_regular(entry))
-        if pointer.startswith("gitdir:") and "\0" not in pointer:
-            found.append(folder / pointer.removeprefix("gitdir:").strip())
-    return resolved(found)
+@cache
+def import_paths() -> list[Path]:
+    """What the search program needs. The rest of `sys.path` may be an agent's to change."""
+    specs = filter(None, map(find_spec, _SEARCH_IMPORTS))
+    packages = [each for spec in specs for each in spec.submodule_search_locations or ()]
+    return list(dict.fromkeys(Path(package).absolute().parent for package in packages))
+
+
+def installation(workspace: Path) -> set[Path]:
+    """Read-only, because Roost runs what is in it with no sandbox."""
+    # Not a Python that is around the workspace, as `/usr/local` is around `/usr/local/src`.
+    pythons = resolved([Path(sys.prefix), Path(sys.base_prefix)]) - {*workspace.parents}
+    return pythons | _packages()
+
+
+@cache
+def _packages() -> set[Path]:
+    # In an editable install these are links, which lead to the checkout.
+    layers = resolved(Path(__file__).parents[2].glob("*/__init__.py"))
+    return {file.parent for file in layers} | resolved(import_paths())

@@ -37,10 +37,10 @@ _ENVIRONMENT = {
 
 class Bubblewrap:
     def __init__(self, spawner: Spawner) -> None:
-        self.search_path = spawner.environment.get("PATH", os.defpath)
+        self.environment = spawner.environment
         self._spawner = spawner
         # Looked up now, before any command can have put one of its own on the PATH.
-        found = shutil.which("bwrap", path=self.search_path)
+        found = shutil.which("bwrap", path=self.environment.get("PATH"))
         self._program = found and Path(found).absolute()
         self._filter = build_filter()
         self._works = False
@@ -130,8 +130,8 @@ class Sandbox:
     def _plan(self) -> Mounts:
         if self._repositories is None:  # Too slow in a large workspace to repeat for each command.
             self._repositories = self._workspace.repositories()
-        search_path = self._bubblewrap.search_path
-        return plan_mounts(self._workspace, self._scratch, self._repositories, search_path)
+        environment = self._bubblewrap.environment
+        return plan_mounts(self._workspace, self._scratch, self._repositories, environment)
 
 
 async def _in_thread(work: Callable[[], T], *, abandon: bool = False) -> T:

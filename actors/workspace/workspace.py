@@ -10,7 +10,8 @@ import trio
 
 from ..errors import ActionFailed, PathProtected
 from .paths import is_within
-from .protected import INSTALLATION, git_data
+from .protected import installation
+from .repositories import find_git_data, is_git_data
 
 
 class Workspace:
@@ -41,7 +42,7 @@ class Workspace:
                 f"{written} is protected, because it may hold credentials. "
                 "It cannot be read or changed; do without it."
             )
-        if to_write and self.is_confined and self._is_read_only(spelled, path):
+        if to_write and self.is_confined and (self.is_read_only(path) or ".git" in spelled.parts):
             raise PathProtected(
                 f"{written} is protected: .git and Roost's own installation are read-only. "
                 "To change a repository, run git with Bash and set unsandboxed."
@@ -65,22 +66,13 @@ class Workspace:
 
     def repositories(self) -> set[Path]:
         """The data of every repository in it, at any depth. This can be cancelled."""
-        found: set[Path] = set()
         skipped = {str(path) for path in self.hidden}
-        for folder, folders, files in os.walk(self.root):
-            trio.from_thread.check_cancelled()
-            if ".git" in folders or ".git" in files:
-                found |= git_data(Path(folder))
-            folders[:] = (n for n in folders if n != ".git" and f"{folder}/{n}" not in skipped)
-        return found
+        return find_git_data(self.root, skipped, trio.from_thread.check_cancelled)
 
-    def _is_read_only(self, spelled: Path, path: Path) -> bool:
-        if ".git" in map(str.casefold, (*spelled.parts, *path.parts)):
-            return True
-        elsewhere = (data for folder in path.parents for data in git_data(folder))
-        return any(is_within(path, each) for each in (*self.installation, *elsewhere))
+    @cached_property
+    def installation(self) -> set[Path]:
+        return installation(self.root)
 
-    @property
-    def installation(self) -> list[Path]:
-        """Not one around the workspace, as `/usr/local` is around `/usr/local/src`."""
-        return [] if self.root.is_relative_to(INSTALLATION) else [INSTALLATION]
+    def is_read_only(self, path: Path) -> bool:
+        in_repository = any(map(is_git_data, (path, *path.parents)))
+        return in_repository or any(is_within(path, each) for each in self.installation)

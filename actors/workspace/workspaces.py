@@ -4,10 +4,11 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from secrets import token_hex
+from sqlite3 import Connection
 
 import trio
 
-from ...state.errors import StorageError
 from ...state.staging import Staging
 from ..errors import InvalidWorkspace
 from .protected import credential_paths, resolved, user_homes
@@ -20,7 +21,7 @@ class Workspaces:
     ) -> None:
         """`start` is the folder that the daemon was started in."""
         home = staging.home
-        self.staging = staging
+        self._staging = staging
         self._own_folders = Path(os.path.realpath(home.session_folders))
         self._scratch = Path(os.path.realpath(home.scratch))
         self._hidden = {home.path, home.key_file, *also_hidden, *credential_paths(environ)}
@@ -49,18 +50,26 @@ class Workspaces:
         """Where its sandbox keeps temporary files and caches."""
         return self._scratch / session_id
 
-    def folders_of(self, session_id: str) -> list[Path]:
-        """Those that go when the session is deleted."""
-        home = self.staging.home
-        return [home.session_folders / session_id, home.scratch / session_id]
+    async def erase(self, session_id: str, delete: Callable[[Connection, str], None]) -> None:
+        """Remove a session's folders, and `delete` it from the database."""
+        own = [self._staging.home.session_folders / session_id]
+
+        def change(db: Connection) -> None:
+            delete(db, session_id)
+            self._staging.note_leftovers(db, own)
+
+        # First, because it may be what has filled the disk.
+        await self._staging.remove_leftovers([self.scratch_of(session_id)])
+        await self._staging.store.write(change)
+        await self._staging.remove_leftovers(own)
 
     async def clear_scratch(self, is_active: Callable[[str], bool]) -> None:
-        with suppress(OSError, StorageError):
+        with suppress(OSError):
             for folder in await trio.Path(self._scratch).iterdir():
-                async with self.staging.folder() as bin:
-                    # With no await between, because its session may come back at any moment.
-                    if not is_active(folder.name):
-                        Path(folder).rename(bin / "scratch")  # noqa: ASYNC240
+                # Renamed with no await, because its session may come back at any moment.
+                if not is_active(folder.name):
+                    old = Path(folder).rename(self._scratch / token_hex(8))  # noqa: ASYNC240
+                    await self._staging.remove_leftovers([old])
 
     def _find_hidden(self) -> set[Path]:
         return resolved(self._hidden) | self._first_targets

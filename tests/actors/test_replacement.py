@@ -40,6 +40,8 @@ def test_a_crlf_file_gets_what_its_lf_twin_does(text, old, new):
         (b"0\none\ntwo\n", "one\nthree", "y", "first line is at line 2"),
         (b"one", "one", "one", "nothing to do"),
         (b"1\xe9\xe82", "1\ufffd\ufffd2", "3\ufffd4", "not clear which"),
+        (b"\xe9\n", "\ufffd\n", "\ufffd\n\ufffd\n", "not clear which"),
+        (b"KEY=x", "KEY=[redacted]", "", "stands for a secret"),
     ],
 )
 def test_an_edit_that_is_not_clear_is_refused_with_advice(content, old, new, advice):
@@ -47,6 +49,9 @@ def test_an_edit_that_is_not_clear_is_refused_with_advice(content, old, new, adv
         replace(content, old, new, everywhere=False)
 
 
-def test_replacing_everywhere_cannot_blow_a_file_up():
+@pytest.mark.parametrize(
+    ("matches", "new"), [(10_000, "y" * 10_000), (100_001, "y")], ids=["size", "count"]
+)
+def test_replacing_everywhere_has_limits(matches, new):
     with pytest.raises(ActionFailed, match="over the limit"):
-        replace(b"x" * 10_000, "x", "y" * 10_000, everywhere=True)
+        replace(b"x" * matches, "x", new, everywhere=True)

@@ -10,6 +10,7 @@ from tests.support.daemon import tool, with_model
 from tests.support.model import bash, say, script
 from tests.support.opentool import refusal
 from tests.support.programs import Census, require
+from tests.support.waiting import until
 
 UNSHARE = ["unshare", "--map-root-user", "--mount"]
 
@@ -77,3 +78,26 @@ def test_cancel_and_stop_are_heard_and_the_session_recovers(small_disk, census, 
         assert census.alive() + command.alive() == []
     filler.unlink()
     assert small_disk.chat("after", session_id=stream.session_id)["stop_reason"] == "completed"
+
+
+def test_turns_that_could_not_be_saved_are_once_there_is_room(small_disk, model):
+    held, release = model.gate()
+    session_id = small_disk.detach(first := script([held, say("kept")]))
+    small_disk.detach("queued", session_id=session_id)
+    filler = fill(small_disk)
+    release()
+    small_disk.wait_idle(session_id)
+    filler.unlink()
+    until(lambda: len(small_disk.messages(session_id)) == 3)
+    *answered, queued = small_disk.messages(session_id)
+    assert [each["content"] for each in answered] == [first, "kept"]
+    assert (queued["content"], "is full" in queued["stop_detail"]) == ("queued", True)
+    assert small_disk.get(f"/v1/sessions/{session_id}")["tokens_out"] > 0
+
+
+def test_a_session_whose_temporary_files_filled_the_disk_can_be_deleted(small_disk):
+    session_id = small_disk.chat("hi")["session_id"]
+    (scratch := small_disk.files / "scratch" / session_id).mkdir(parents=True)
+    fill(small_disk).rename(scratch / "big")
+    assert small_disk.http.delete(f"/v1/sessions/{session_id}").status_code == 200
+    assert small_disk.chat("after")["stop_reason"] == "completed"

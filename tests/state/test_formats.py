@@ -33,15 +33,15 @@ async def test_format_3_opens_whole(tmp_path):
         _, (*_, reply, result) = await store.read(sessions.messages, record.id, 0, 100)
         view = await store.read(recall.load_view, record.id)
         rulings = await store.read(recall.load_rulings, record.id)
-        seen = await store.read(recall.seen_version, record.id, f"{record.workspace}/f".encode())
+        seen = await store.read(recall.load_seen, record.id, f"{record.workspace}/f".encode())
         assert await store.read(spend.since, 0) == (pytest.approx(record.cost_usd), 0)
 
     assert (record.persona, record.cost_usd > 0, record.tokens_out > 900) == ("terse", True, True)
     assert reply.message.echo["layout"][0]["thinking"] == "Café?"
     assert (result.message.verdict, "answered 403" in result.stop_detail) == ("approved", True)
-    assert (view.start, view.summary) == (2, "The user asked for a long reply.")
+    assert (view.start, view.summary) == (4, "The user asked for a long reply.")
     assert rulings == {f"write files in {record.workspace}": True}
-    assert seen == hashlib.sha256(b"x").digest()
+    assert seen == recall.Seen(hashlib.sha256(b"x").digest())
 
 
 async def test_format_2_opens_whole(tmp_path):

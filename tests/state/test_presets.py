@@ -1,14 +1,18 @@
 import pytest
 
+from roost.actors.errors import UnknownModel
+from roost.actors.model import Models
 from roost.state.config_file import load_config
 from roost.state.errors import ConfigError
 
 
 @pytest.fixture
 def load(tmp_path):
-    def load(content):
+    def load(content, **options):
         (tmp_path / "roost.toml").write_text(content)
-        return load_config(tmp_path / "roost.toml", {"PATH": str(tmp_path)}, required=True)
+        return load_config(
+            tmp_path / "roost.toml", {"PATH": str(tmp_path)}, required=True, **options
+        )
 
     return load
 
@@ -31,6 +35,17 @@ def test_a_gguf_file_is_found_from_the_configurations_folder_and_is_free(load, t
     assert config.agent.model == "My-Model.gguf/My-Model"
     assert config.providers["My-Model.gguf"].env["LLAMA_ARG_MODEL"] == f"{tmp_path}/My Model.GGUF"
     assert config.prices["My-Model.gguf"].output == 0
+
+
+def test_the_option_replaces_a_stale_file_and_a_table_adjusts_its_server(load, tmp_path):
+    (tmp_path / "m.gguf").touch()
+    (tmp_path / "llama-server").touch(0o755)
+    content = 'agent.model = "gone.gguf"\nproviders."m.gguf".idle_timeout = 30'
+    config = load(content, model=str(tmp_path / "m.gguf"))
+    provider = config.providers["m.gguf"]
+    assert (provider.idle_timeout, "{port}" in provider.command) == (30, True)
+    with pytest.raises(UnknownModel, match="restart with --model"):
+        Models(config, tmp_path, {}).resolve("another")
 
 
 def test_a_providers_model_may_be_called_gguf(load):

@@ -92,7 +92,9 @@ def _agent(status: AgentStatus) -> Json:
         "turns": record.turns,
         "cwd": record.cwd,
         "last_used": timestamp(record.last_used),
-        **without_empty(agent=record.persona),
+        **without_empty(
+            workspace=record.workspace, agent=record.persona, stop_reason=record.stop_reason
+        ),
     }
 
 

@@ -101,3 +101,27 @@ def test_a_stream_that_just_ends_is_not_a_reply(events):
 def test_a_reply_has_a_limit():
     with pytest.raises(ProviderError, match="over the limit of 8,388,608"):
         assemble(*[delta(content="x" * 1_000_000)] * 9)
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        delta("function_call_filter: MALFORMED_FUNCTION_CALL"),
+        delta("abort", content="half"),
+        delta("never heard of"),
+        {"error": {"code": "server_error", "message": "Provider disconnected"}},
+    ],
+)
+def test_a_reply_that_went_wrong_is_worth_another_try(ending):
+    reply = OpenAIReply("p/m")
+    with pytest.raises(ProviderBusy):  # noqa: PT012
+        reply.feed(json.dumps(ending))
+        reply.finish()
+
+
+def test_whole_calls_with_neither_id_nor_index_are_separate():
+    _, message = assemble(call("A", '{"x": 1}'), call("B", "{"), call("B", "}"))
+    assert [(each.name, each.arguments) for each in message.calls] == [
+        ("A", '{"x": 1}'),
+        ("B", "{}"),
+    ]

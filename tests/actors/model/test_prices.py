@@ -1,4 +1,5 @@
 import pytest
+from attrs import evolve
 
 from roost.actors.model.prices import find_tariff
 from roost.state.config import Price, ProviderConfig
@@ -35,3 +36,12 @@ async def test_a_configured_price_wins_and_a_models_wins_over_its_providers():
     usage = Usage(6_000_000, 1_000_000, 3_000_000, 2_000_000, cost_usd=99)
     assert (await find_tariff("p", "gpt-5", LOCAL, prices)).cost(usage) == 2 + 3 + 4 + 10
     assert (await find_tariff("p", "other", LOCAL, prices)).is_free
+
+
+async def test_a_cache_that_lasts_an_hour_costs_more_to_write():
+    costs = []
+    for ttl in ("5m", "1h"):
+        config = evolve(PRESETS["anthropic"], extra_body={"cache_control": {"ttl": ttl}})
+        tariff = await find_tariff("anthropic", "claude-haiku-4-5", config, {})
+        costs.append(tariff.cost(Usage(1000, 0, 0, 1000)))
+    assert costs[1] / costs[0] == pytest.approx(2 / 1.25)

@@ -3,7 +3,7 @@ from email.utils import formatdate
 
 import pytest
 
-from roost.actors.errors import ProviderBusy, ProviderError, RequestRefused
+from roost.actors.errors import Objection, ProviderBusy, ProviderError, RequestRefused
 from roost.actors.model.refusals import refusal
 
 
@@ -12,6 +12,8 @@ from roost.actors.model.refusals import refusal
     [
         (401, '{"error": {"message": "bad key"}}', ProviderError),
         (429, '{"error": "too many input tokens a minute"}', ProviderBusy),
+        (402, "Prompt tokens limit exceeded: input tokens 9 > 8", ProviderError),
+        (403, "Your input was flagged", RequestRefused),
         (529, "<html>overloaded</html>", ProviderBusy),
         (400, '[{"error": {"message": "no"}}]', RequestRefused),
     ],
@@ -31,7 +33,7 @@ def test_refusals_are_told_apart(status, body, kind):
     ],
 )
 def test_each_providers_overflow_is_recognised(body):
-    assert refusal(400, body).too_long
+    assert refusal(400, body).objection is Objection.LENGTH
 
 
 @pytest.mark.parametrize(

@@ -69,6 +69,14 @@ def test_leaving_the_sandbox_is_approved_for_one_exact_command(roost, folder):
     assert (folder.parent / "log").read_text() == "1\n1\n"
 
 
+def test_a_no_for_the_session_holds_at_a_higher_level_too(roost, folder):
+    session_id = roost.detach(script([write("a")]), workspace=str(folder), approvals=True)
+    answer(roost, allow=False, scope="session")
+    assert (
+        "the user said no" in roost.use(write("a"), session_id=session_id, autonomy="semi")[0].text
+    )
+
+
 def test_an_approved_command_below_full_is_still_sandboxed(roost, folder, bubblewrap):
     session_id = roost.detach(script([bash("touch a ../b")]), workspace=str(folder), approvals=True)
     answer(roost, allow=True)

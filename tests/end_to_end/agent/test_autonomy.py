@@ -1,12 +1,14 @@
 """What each level lets a model do, and what no level below yolo does."""
 
 import os
+import subprocess
 import threading
 
 import pytest
 
 from tests.support.daemon import with_model
 from tests.support.model import bash, call, say, script
+from tests.support.programs import CHECKOUT
 
 READS = ["Read", "Glob", "Grep", "LS"]
 EVERY_TOOL = ["Read", "Write", "Edit", "Glob", "Grep", "LS", "Bash", "BashOutput", "BashStop"]
@@ -115,13 +117,18 @@ def test_git_data_can_be_read_but_not_changed(use, folder):
         (folder / data).mkdir(parents=True)
         (folder / data / "secret").write_text("classified")
     (folder / "alias").symlink_to(".git")
-    (folder / "sub/deeper").mkdir()
-    (folder / "sub/deeper/.git").write_text("gitdir: data\n")
-    (folder / "sub/deeper/data").mkdir()
-    places = [".git", "sub/.git", "alias", "new/.GIT", "sub/deeper/data"]
+    subprocess.run("git init -q --separate-git-dir store other", shell=True, cwd=folder, check=True)
+    places = [".git", "sub/.git", "alias", "new/.GIT", "store/hooks"]
     read, *writes = use(reads_of(".git")[0], *(c for path in places for c in writes_to(path)))
     assert read.text == "1\tclassified"
     assert all("is protected" in each.text for each in writes)
+
+
+def test_the_code_that_a_search_runs_cannot_be_changed(use):
+    change = {"old_string": "not in the file", "new_string": ""}
+    files = ["actors/builtin/search_program.py", "state/files.py", "README.md"]
+    results = use(*(call("Edit", path=each, **change) for each in files), workspace=str(CHECKOUT))
+    assert ["is protected" in each.text for each in results] == [True, True, False]
 
 
 def test_in_the_users_home_credentials_and_roosts_own_files_are_hidden(daemon, model):

@@ -64,6 +64,13 @@ def test_its_whole_tree_is_gone_when_it_is_ended(daemon, model, census, how):
     assert census.alive() == []
 
 
+def test_a_timeout_covers_what_it_has_left_running(roost, census):
+    command = bash(f"sleep 300 & echo $! > {census.path}", background=True, timeout=1)
+    session_id = roost.chat(script([command]), autonomy="yolo")["session_id"]
+    until(lambda: roost.agent(session_id)["background_commands"] == 0)
+    assert (len(census.pids()), census.alive()) == (1, [])
+
+
 def test_a_session_has_a_limit(roost):
     prompt = script([bash(f"sleep {300 + n}", background=True) for n in range(33)])
     session_id = roost.chat(prompt, autonomy="yolo")["session_id"]

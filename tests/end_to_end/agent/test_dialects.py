@@ -74,7 +74,7 @@ def test_a_session_moves_between_providers_whatever_the_last_one_left(roost, mod
         session_id = reply["session_id"]
         assert roost.get(f"/v1/sessions/{session_id}")["model"] == name
         replies = [each for each in sent(model, prompt) if each["role"] == "assistant"]
-        assert all("reasoning_content" in each for each in replies) == ("deepseek" in name)
+        assert len({"reasoning_content" in each for each in replies}) == 1
 
 
 def test_a_history_with_calls_is_accepted_when_no_tools_are_offered(roost, api):
@@ -115,3 +115,21 @@ def test_pings_alone_do_not_keep_an_anthropic_stream_alive(daemon, model):
     pings = [event({"type": "ping"}), {"sleep": 0.1}] * 400
     response = daemon.post("/v1/chat", prompt=script([say("one"), *pings]), model="claude/test")
     assert "sent nothing for 1 s" in response.json()["error"]
+
+
+def test_deepseek_gets_its_field_even_on_another_models_replies(daemon, model):
+    config = with_model(model)
+    config["providers"]["deepseek"] = config["providers"]["local"]
+    session_id = daemon.start(config).chat(script([LS]), model="claude/test")["session_id"]
+    daemon.chat(prompt := script([say("ok")]), session_id=session_id, model="deepseek/chat")
+    assert sent(model, prompt)[2]["reasoning_content"] == ""
+
+
+@pytest.mark.parametrize("before", [[], [say("Half")]], ids=["at once", "in mid-reply"])
+def test_a_prompt_that_was_flagged_is_not_sent_again(roost, model, api, before):
+    session_id = roost.chat("harmless", model=api)["session_id"]
+    flagged = script([*before, {"finish": "content_filter"}])
+    assert roost.post("/v1/chat", prompt=flagged, session_id=session_id).status_code == 502
+    roost.chat(prompt := script([say("ok")]), session_id=session_id)
+    history = str(sent(model, prompt)[:-1])
+    assert ("harmless" in history, "content_filter" in history) == (True, False)

@@ -132,6 +132,12 @@ def test_write_loses_nothing_that_the_model_has_not_seen(use, folder):
     assert {name: (folder / name).read_bytes() for name in files} == files
 
 
+def test_write_replaces_a_long_file_only_once_it_has_been_read_to_its_end(use, folder):
+    (folder / "f").write_text("line\n" * 3000)
+    results = use(read("f"), write("f", "short"), read("f", offset=2001), write("f", "short"))
+    assert [each.is_error for each in results] == [False, True, False, False]
+
+
 def test_write_keeps_the_line_ends_and_mark_that_read_does_not_show(use, folder):
     (folder / "f").write_bytes(b"\xef\xbb\xbfa\r\n")
     shown, written = use(read("f"), write("f", "b\nc\n"))

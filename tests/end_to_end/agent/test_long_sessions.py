@@ -87,3 +87,15 @@ def test_status_shows_a_summary_being_written_and_cancel_stops_it(daemon, small)
     daemon.wait_phase(session_id, "summarising")
     daemon.cancel(session_id)
     assert daemon.messages(session_id)[-1]["stop_reason"] == "cancelled"
+
+
+def test_a_summary_that_uses_up_a_cost_cap_is_not_paid_for_twice(daemon, small):
+    small.answer_plain_prompts(say("Notes. ", 50))
+    prices = {"prices": {"local": {"input": 0, "output": 1_000_000}}}
+    daemon.start(with_model(small, context_window=WINDOW) | prices)
+    fields, reasons = {"max_cost_usd": 10}, []
+    for _ in range(8):
+        reply = daemon.chat(script([say("z", 1), {"think": "z" * 2000}]), **fields)
+        fields["session_id"] = reply["session_id"]
+        reasons.append(reply["stop_reason"])
+    assert reasons[reasons.index("budget") + 1] == "completed"

@@ -1,6 +1,7 @@
 """A provider with a `command`, whose server Roost runs like any tool."""
 
 import os
+import shlex
 import signal
 import socket
 import sys
@@ -10,6 +11,7 @@ import pytest
 
 from tests.support.model import HANG, say, script
 from tests.support.programs import FIXTURES, is_alive
+from tests.support.waiting import until
 
 SERVER = [sys.executable, str(FIXTURES / "scripted_model"), "--key={key}", "--port"]
 
@@ -55,6 +57,19 @@ def test_a_stop_is_not_undone_by_the_chat_that_it_breaks_but_the_next_starts_it(
     assert "stopped on request" in daemon.wait_idle(session_id)["stop_detail"]
     assert daemon.tool("model-local")["state"] == "stopped"
     assert daemon.chat("hi", session_id=session_id)["response"] == "You said: hi"
+
+
+def test_a_chat_that_comes_during_a_crash_loop_waits_with_the_rest(daemon, tmp_path):
+    fails_while = f"test -e {tmp_path}/broken && exit 1; exec {shlex.join(SERVER)} {{port}}"
+    daemon.start(served(["sh", "-c", fails_while])).chat("hi")
+    (tmp_path / "broken").touch()
+    os.kill(daemon.tool("model-local")["pid"], signal.SIGKILL)
+    daemon.wait_tool("model-local", state="backoff")
+    session_id = daemon.detach("hi")
+    restarts = daemon.tool("model-local")["restarts"]
+    until(lambda: daemon.tool("model-local")["restarts"] > restarts + 1)
+    (tmp_path / "broken").unlink()
+    assert daemon.wait_idle(session_id)["content"] == "You said: hi"
 
 
 def test_one_that_cannot_start_fails_the_chat_with_its_output(daemon):

@@ -99,6 +99,56 @@ def test_roosts_files_and_credentials_are_out_of_reach(roost, run, home, folder,
     ) * 2
 
 
+def test_a_credential_that_appears_while_a_command_runs_is_hidden_too(roost, folder, home):
+    (home / ".netrc").write_text("old")
+    files = [home / ".netrc", home / ".aws/credentials", home / ".config/hub"]
+    wait = "touch ready; until [ -e go ]; do sleep 0.01; done"
+    prompt = script([bash(f"{wait}; cat {shlex.join(map(str, files))}")])
+    session_id = roost.detach(prompt, workspace=str(folder), autonomy="full")
+    until((folder / "ready").exists)
+    for file in files:
+        file.parent.mkdir(exist_ok=True)
+        (home / "new").write_text("classified")
+        (home / "new").replace(file)
+    (folder / "go").touch()
+    roost.wait_idle(session_id)
+    assert roost.results(session_id)[0]["content"].count("No such file") == 3
+
+
+def test_closing_a_folder_does_not_hide_from_the_daemon_what_needs_protecting(
+    daemon, model, folder
+):
+    git(folder, "init -q outer/inner")
+    (folder / "keys/real").mkdir(parents=True)
+    (folder / "keys/real/secret").write_text("classified")
+    # Root would see into a closed folder regardless.
+    as_anyone = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.getuid() == 0)
+    config = with_model(model, agent={"hidden_paths": [str(folder / "keys/real")]})
+    run = partial(
+        daemon.start(config, wrapper=as_anyone).use, workspace=str(folder), autonomy="full"
+    )
+    assert run(bash("chmod 0 outer keys")) == [("", False)]
+    [result] = run(bash("chmod 700 outer keys; cat keys/real/secret; touch outer/inner/.git/x"))
+    for name in ("outer", "keys"):
+        (folder / name).chmod(0o700)
+    assert ("classified" in result.text, (folder / "outer/inner/.git/x").exists()) == (False, False)
+    assert "Read-only file system" in result.text
+
+
+def test_folders_of_any_depth_do_not_break_it(run):
+    assert run("mkdir -p $(printf 'd/%.0s' {1..1500})") == [("", False)]
+    assert run("rm -r d") == [("", False)]
+
+
+def test_a_worktree_works_and_the_repository_behind_it_is_read_only(run, folder):
+    git(folder, "init -q origin")
+    git(folder / "origin", "-c user.name=a -c user.email=a@b commit -qm x --allow-empty")
+    git(folder, "clone -q --bare origin data.git && git -C data.git worktree add -q ../tree")
+    assert run("git -C tree config a.b c", "touch data.git/hooks/x")[1].is_error
+    assert "[a]" not in (folder / "data.git/config").read_text()
+    assert run("git log --format=%s", workspace=folder / "tree") == [("x\n", False)]
+
+
 def test_it_sees_no_key_process_descriptor_or_capability_of_the_hosts(roost, run):
     environment, process, descriptors, capabilities = run(
         "env; cat /proc/*/environ",

@@ -45,14 +45,29 @@ def test_gitignore_is_honoured_at_every_depth(use, folder, is_repository):
     ]
 
 
+def test_an_ignored_folder_that_is_named_is_searched_whole(use, folder):
+    make(folder, {".gitignore": "node_modules\ndist/\nout/*", ".venv/.gitignore": "*"})
+    files = ["node_modules/p/dist/a", ".venv/lib/a", ".venv/lib/a", "out/a"]
+    make(folder, dict.fromkeys([*files, "node_modules/p/README"], "needle"))
+    paths = ["node_modules/p", ".venv", ".venv/lib", "out"]
+    assert [each.text for each in use(*(call("Glob", pattern="a", path=p) for p in paths))] == files
+
+
+def test_a_pattern_that_could_run_on_over_lines_takes_no_longer_than_by_line(use, folder):
+    make(folder, {"f": "some words on a line\n" * 50_000 + '"x1'})
+    assert use(call("Grep", pattern='[^"]+[0-9]'))[0].text == 'f:50001:"x1'
+
+
 def test_globs_mean_what_they_do_elsewhere(use, folder):
-    make(folder, dict.fromkeys(["a.ts", "src/b.ts", "src/c.tsx", "src/x/d.ts"], ""))
+    make(folder, dict.fromkeys(["a.ts", "src/b.ts", "src/c.tsx", "src/x/d.ts", "[id]/e.js"], ""))
     expected = {
         "src/*.ts": ["src/b.ts"],
         "src/**/*.{ts,tsx}": ["src/b.ts", "src/c.tsx", "src/x/d.ts"],
         "./*.ts": ["a.ts"],
         "d.ts": ["src/x/d.ts"],
-        "!*.ts": ["src/c.tsx"],
+        "!*.ts": ["[id]/e.js", "src/c.tsx"],
+        "[id]/e.js": ["[id]/e.js"],
+        "*.js, *.tsx": ["[id]/e.js", "src/c.tsx"],
         f"{folder}/*/x/*": ["src/x/d.ts"],
     }
     assert lines(use(*(call("Glob", pattern=each) for each in expected))) == [*expected.values()]
@@ -81,20 +96,24 @@ def test_grep_has_context_counts_filters_and_a_limit(use, folder):
     assert across.text.startswith("No match.")
 
 
-def test_long_output_is_cut_and_a_key_at_the_cut_is_still_redacted(use, folder):
-    make(folder, {"f": f"{'x' * 585}{KEY}{'x' * 5000}\n" * 100})
-    [found] = use(call("Grep", pattern="x"))
-    assert ("characters cut" in found.text, "the line goes on" in found.text) == (True, True)
-    assert KEY[:7] not in found.text
+def test_a_long_line_is_shown_around_its_match_and_no_cut_shows_part_of_a_key(use, folder):
+    padded = (f"{'x' * n}needle{'x' * n}" for n in range(100, 900, 7))
+    make(folder, {"f": "".join(f"{'x' * 999}{KEY}{middle}{KEY}{'x' * 999}\n" for middle in padded)})
+    [found] = use(call("Grep", pattern="needle"))
+    assert all(part in found.text for part in ("characters cut", ":[...]x", "xneedlex", "x[...]\n"))
+    assert not any(KEY[n : n + 6] in found.text for n in range(len(KEY) - 5))
 
 
-def test_a_bad_search_is_explained(use):
-    pattern, path, braces = use(
+def test_a_bad_search_is_explained(use, folder):
+    make(folder, {"wide": "text".encode("utf-16")})
+    wide, pattern, path, braces = use(
+        call("Grep", pattern="text", path="wide"),
         call("Grep", pattern="total("),
         call("Glob", pattern="nowhere/*.py"),
         call("Glob", pattern="{1..999999999}"),
     )
     assert (pattern.text.startswith("The pattern is not valid"), pattern.is_error) == (True, True)
+    assert wide == ("Cannot search wide: It is binary or UTF-16.", True)
     assert "nowhere does not exist" in path.text
     assert ("limit" in braces.text, braces.is_error) == (True, True)
 

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.daemon import Daemon, with_model
 from tests.support.model import HANG, bash, call, event, say, script
+from tests.support.waiting import until
 
 # The scripted model counts each call as 3 tokens of output, and each piece of text as 1.
 DOLLAR_A_TOKEN = {"local/test": {"input": 0, "output": 1_000_000}}
@@ -74,7 +75,14 @@ def test_a_cancelled_request_is_charged_by_estimate_and_a_refused_one_is_not(roo
     assert [row["estimated"] for row in requests(roost, stream.session_id)] == [1]
 
 
-def test_a_failing_call_under_a_small_budget_stops_before_the_next_request(roost, model):
+def test_a_try_that_broke_off_is_on_record_before_the_wait_for_the_next(roost):
+    session_id = roost.detach(script([say("abc"), {"drop": True}]))
+    until(lambda: roost.get(f"/v1/sessions/{session_id}")["cost_usd"])
+    assert roost.agent(session_id)["state"] == "working"
+    roost.cancel(session_id)
+
+
+def test_a_chats_cost_cap_stops_it_with_the_reason_and_it_can_be_resumed(roost, model):
     prompt = script(*[[call("Read", path="missing")]] * 20)
     reply = roost.chat(prompt, max_cost_usd=5)
     why = "Stopped at this chat's cost limit of $5, with $6 spent."

@@ -1,0 +1,87 @@
+"""History in the units that a context keeps, cuts or leaves out whole, so calls stay paired."""
+
+import json
+
+from attrs import evolve
+
+from ...state.records import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
+from ..excerpt import shorten, shorten_together
+from ..model import BYTES_PER_TOKEN, estimate_tokens
+
+_TRIMMED_START = 150
+_TRIMMED = "\n[The rest of this old result is left out, to save room.]"
+_WITHHELD = "[This is left out, because the provider refused it.]"
+
+
+class Step:
+    """A prompt, or a reply with its results."""
+
+    def __init__(self, position: int, first: Message) -> None:
+        self.position = position
+        self._messages = [first]
+        self._cut: tuple[int, list[Message], int] | None = None
+
+    @property
+    def is_prompt(self) -> bool:
+        return isinstance(self._messages[0], UserMessage)
+
+    @property
+    def end(self) -> int:
+        """The position of the next step."""
+        return self.position + len(self._messages)
+
+    def add(self, result: Message) -> None:
+        self._replace([*self._messages, result])
+
+    def trim(self) -> None:
+        self._replace([*map(trimmed, self._messages)])
+
+    def withhold(self) -> None:
+        """The calls stay, so that the model knows what has been done."""
+        self.drop_reasoning()
+        self._replace([evolve(each, text=each.text and _WITHHELD) for each in self._messages])
+
+    def drop_reasoning(self, *, and_signatures: bool = True) -> bool:
+        """Whether there was any. The signatures are those on its calls."""
+        reply, *results = self._messages
+        if not isinstance(reply, AssistantMessage):
+            return False
+        calls = [evolve(c, echo=None) if c.echo and and_signatures else c for c in reply.calls]
+        if (bare := evolve(reply, calls=tuple(calls), echo=None)) != reply:
+            self._replace([bare, *results])
+        return bare != reply
+
+    def within(self, tokens: int) -> tuple[list[Message], int]:
+        """Its messages, cut to about that size if need be, and their size."""
+        if self._cut is None or self._cut[0] != tokens:
+            messages = _cut_to(tokens, *self._messages)
+            self._cut = tokens, messages, sum(map(estimate_tokens, messages))
+        return self._cut[1:]
+
+    def _replace(self, messages: list[Message]) -> None:
+        self._messages, self._cut = messages, None
+
+
+def trimmed(message: Message) -> Message:
+    if isinstance(message, ToolResult) and len(message.text) > 2 * _TRIMMED_START:
+        return evolve(message, text=message.text[:_TRIMMED_START] + _TRIMMED)
+    return message
+
+
+def _cut_to(tokens: int, first: Message, *results: Message) -> list[Message]:
+    if not isinstance(first, AssistantMessage):
+        return [UserMessage(shorten(first.text, tokens * BYTES_PER_TOKEN))]
+    if estimate_tokens(first) > tokens:
+        size = tokens // (4 if results else 1) * BYTES_PER_TOKEN
+        calls = tuple(_shortened(call, size // len(first.calls)) for call in first.calls)
+        first = evolve(first, text=shorten(first.text, size), calls=calls, echo=None)
+    share = max(tokens - estimate_tokens(first), tokens // 4) * BYTES_PER_TOKEN
+    texts = shorten_together([result.text for result in results], share)
+    return [first, *(evolve(old, text=text) for old, text in zip(results, texts, strict=True))]
+
+
+def _shortened(call: ToolCall, size: int) -> ToolCall:
+    arguments = call.parsed_arguments or {}
+    texts = {name: value for name, value in arguments.items() if isinstance(value, str)}
+    shorter = dict(zip(texts, shorten_together([*texts.values()], size), strict=True))
+    return evolve(call, arguments=json.dumps(arguments | shorter, ensure_ascii=False))
