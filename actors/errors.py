@@ -73,9 +73,11 @@ class Objection(Enum):
 class RequestRefused(ProviderError):
     """The provider objects to what was sent, so a request with less in it might pass."""
 
-    def __init__(self, message: str, objection: Objection) -> None:
+    def __init__(self, message: str, objection: Objection, *, may_pass: bool = False) -> None:
         super().__init__(message)
         self.objection = objection
+        self.may_pass = may_pass
+        """The same request might, too."""
 
 
 class ActionFailed(ActorError):

@@ -143,8 +143,7 @@ MIGRATIONS = (
         session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
         path       BLOB NOT NULL,
         digest     BLOB NOT NULL,
-        saw_start  INTEGER NOT NULL,
-        saw_end    INTEGER NOT NULL,
+        last_line  INTEGER NOT NULL,
         PRIMARY KEY (session_id, path)
     );
 

@@ -3,9 +3,11 @@
 import json
 from sqlite3 import Connection
 
-from attrs import Factory, asdict, astuple, frozen
+from attrs import Factory, asdict, frozen
 
 from .rows import insert
+
+WHOLE = 2**62
 
 
 @frozen
@@ -16,8 +18,10 @@ class View:
     summary: str = ""
     """Of all that lies before `start`."""
     trimmed_before: int = 0
-    withheld: list[int] = Factory(list)
-    """The steps that a provider has refused."""
+    refused_at: int = 0
+    """Where the latest generation that a provider's refusal ended had got to."""
+    withheld: dict[str, list[int]] = Factory(dict)
+    """The steps that each model is not shown. The summary counts as being at minus `start`."""
     reasoning_from: dict[str, int] = Factory(dict)
     """For each model that has refused its own earlier reasoning."""
 
@@ -27,8 +31,9 @@ class Seen:
     """A file as the model last read or wrote it."""
 
     digest: bytes
-    saw_start: bool = True
-    saw_end: bool = True
+    last_line: int = WHOLE
+    first_line: int = 1
+    """What is stored always begins at the first."""
 
 
 def load_view(db: Connection, session_id: str) -> View:
@@ -42,16 +47,17 @@ def save_view(db: Connection, session_id: str, view: View) -> None:
 
 
 def load_seen(db: Connection, session_id: str, path: bytes) -> Seen | None:
-    query = "SELECT digest, saw_start, saw_end FROM seen_files WHERE session_id = ? AND path = ?"
+    query = "SELECT digest, last_line FROM seen_files WHERE session_id = ? AND path = ?"
     return next((Seen(*row) for row in db.execute(query, (session_id, path)).fetchall()), None)
 
 
 def save_seen(db: Connection, session_id: str, path: bytes, seen: Seen) -> None:
-    """Pages of the same content add up."""
-    if (before := load_seen(db, session_id, path)) and before.digest == seen.digest:
-        seen = Seen(seen.digest, seen.saw_start or before.saw_start, seen.saw_end or before.saw_end)
-    query = "INSERT OR REPLACE INTO seen_files VALUES (?, ?, ?, ?, ?)"
-    db.execute(query, (session_id, path, *astuple(seen)))
+    """Pages of the same content add up, for as long as they leave no gap."""
+    before = load_seen(db, session_id, path)
+    known = before.last_line if before and before.digest == seen.digest else 0
+    known = max(known, seen.last_line) if seen.first_line <= known + 1 else known
+    query = "INSERT OR REPLACE INTO seen_files VALUES (?, ?, ?, ?)"
+    db.execute(query, (session_id, path, seen.digest, known))
 
 
 def load_rulings(db: Connection, session_id: str) -> dict[str, bool]:

@@ -12,7 +12,7 @@ import trio
 from attrs import frozen
 
 from ...state.autonomy import Autonomy
-from ...state.recall import Seen
+from ...state.recall import WHOLE, Seen
 from ..errors import ActionFailed
 from ..excerpt import OUTPUT_KEPT, shorten
 from ..redaction import Redactor
@@ -60,28 +60,28 @@ class Read(Action):
             file.seek(0)
             digest = hashlib.file_digest(file, "sha256").digest() if size <= MAX_FILE_SIZE else b""
             file.seek(len(BOM_UTF8) if start.startswith(BOM_UTF8) else 0)
-            page, has_end = self._page(_lines(file), redact)
-            return page, Seen(digest, self.offset <= 1, has_end)
+            page, last_line = self._page(_lines(file), redact)
+            return page, Seen(digest, last_line, self.offset)
 
-    def _page(self, lines: Iterator[bytes], redact: Redactor) -> tuple[str, bool]:
-        """And whether it shows all the rest of the file."""
+    def _page(self, lines: Iterator[bytes], redact: Redactor) -> tuple[str, int]:
+        """And the line up to which it leaves nothing out."""
         page: list[str] = []
-        room, number, has_end = PAGE_SIZE, 0, True
+        room, number, complete_to = PAGE_SIZE, 0, WHOLE
         for number, line in enumerate(lines, 1):
             if number < self.offset:
                 continue
             text = redact(as_shown(line))
             if page and (len(text) > room or len(page) == (self.limit or DEFAULT_LINES)):
                 page.append(f"[The file goes on. For more, Read it with offset {number}.]")
-                return "\n".join(page), False
+                return "\n".join(page), min(complete_to, number - 1)
             if len(text) > PAGE_SIZE:
                 text = f"{text[:PAGE_SIZE]}[... the rest of this line is cut ...]"
-                has_end = False
+                complete_to = number - 1
             page.append(f"{number}\t{text}")
             room -= len(page[-1]) + 1
         if number and not page:
             raise ActionFailed(f"The offset is past the end: {self.path} has {number:,} lines.")
-        return "\n".join(page) or "[The file is empty.]", has_end
+        return "\n".join(page) or "[The file is empty.]", complete_to
 
 
 def _lines(file: BufferedReader) -> Iterator[bytes]:

@@ -51,9 +51,13 @@ def replace(content: bytes, old: str, new: str, *, everywhere: bool) -> Replaced
     cursor, pieces, done = _Cursor(text, shown), [], 0
     is_utf8 = not _UNDECODED.search(text)
     for place in _places(shown, old):
-        start, end = cursor.seek(place + head), cursor.seek(place + len(old) - tail)
+        first, start, end = (cursor.seek(place + n) for n in (0, head, len(old) - tail))
         fitted = _with_line_ends(inserted, text[start:end], cursor.line_end())
-        pieces += [text[done:start], fitted if is_utf8 else _with_bytes(fitted, text[start:end])]
+        if not is_utf8 and _UNKNOWN in new and _UNKNOWN in inserted + old[head : len(old) - tail]:
+            fitted = fitted.replace(
+                _UNKNOWN, _only_byte(text[first : cursor.seek(place + len(old))])
+            )
+        pieces += [text[done:start], fitted]
         done = end
     edited = "".join([*pieces, text[done:]]).encode(errors="surrogateescape")
     mixes = not (is_utf8 or inserted.replace(_UNKNOWN, "").isascii())
@@ -86,15 +90,14 @@ def _with_line_ends(inserted: str, replaced: str, usual: str) -> str:
     return re.sub("\n", lambda _: next(ends, usual), inserted)
 
 
-def _with_bytes(inserted: str, replaced: str) -> str:
-    originals = _UNKNOWNS.findall(replaced)
-    if inserted.count(_UNKNOWN) not in (0, len(originals)):
+def _only_byte(match: str) -> str:
+    """They all look alike, so if they differ there is no telling which ones an edit keeps."""
+    if len(originals := set(_UNKNOWNS.findall(match))) != 1:
         raise ActionFailed(
             f"Each {_UNKNOWN} stands for a byte that is not UTF-8, and it is not clear which bytes "
             "those in new_string are. Make smaller edits that leave them out."
         )
-    kept = iter(originals)
-    return re.sub(_UNKNOWN, lambda _: next(kept), inserted)
+    return str(originals.pop())
 
 
 def _check_matches(shown: str, old: str, count: int, *, everywhere: bool) -> None:

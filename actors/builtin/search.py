@@ -27,7 +27,7 @@ DEFAULT_RESULTS = 200
 TIMEOUT = 60
 _Limit = Annotated[int, between(0, 10_000)]
 _LITERAL_FOLDERS = re.compile(r"(?:[^*?\[{!\\/]*/)*")
-_IGNORED = "Files that .gitignore excludes are skipped, unless path is one of them."
+_IGNORED = "What .gitignore excludes is skipped, unless you set include_ignored."
 
 
 @frozen
@@ -41,11 +41,12 @@ class Glob(Action):
 
     pattern: str
     path: str = described("The folder to search: by default the workspace", ".")
+    include_ignored: bool = False
     limit: _Limit = described(f"The most files to list: {DEFAULT_RESULTS} by default", 0)
 
     async def run(self, errand: Errand) -> str:
-        found = await _search(errand, self.path, self.pattern, self.limit)
-        return found or f"No file matches. {_IGNORED}"
+        found = await _search(errand, self.path, self.pattern, self.limit, self.include_ignored)
+        return found or f"No file matches. {_hint(self.pattern)}"
 
 
 @frozen
@@ -66,29 +67,37 @@ class Grep(Action):
     glob: str = described("Only the files that match this, such as *.py", "")
     ignore_case: bool = False
     context: Annotated[int, between(0, 1000)] = described("Lines to show around each match", 0)
+    include_ignored: bool = False
     output_mode: Literal["content", "files_with_matches", "count"] = "content"
     limit: _Limit = described(f"The most results to show: {DEFAULT_RESULTS} by default", 0)
 
     async def run(self, errand: Errand) -> str:
-        if "\n" in self.pattern:
-            raise ActionFailed("A pattern cannot span lines. Search for one, and set context.")
         found = await _search(
             errand,
             self.path,
             self.glob,
             self.limit,
+            self.include_ignored,
             pattern=self.pattern,
             ignore_case=self.ignore_case,
             context=self.context,
             mode=self.output_mode,
         )
-        return found or f"No match. {_IGNORED}"
+        if not found and re.search(r"\n|\\[nr]", self.pattern):
+            return (
+                "No match. Lines are searched one by one, without their ends; set context for more."
+            )
+        return found or f"No match. {_hint(self.glob)}"
 
 
-async def _search(errand: Errand, path: str, glob: str, limit: int, **grep: Any) -> str:
+def _hint(glob: str) -> str:
+    return "Write a choice of globs as {a,b}." if "," in glob and "{" not in glob else _IGNORED
+
+
+async def _search(
+    errand: Errand, path: str, glob: str, limit: int, include_ignored: bool, **grep: Any
+) -> str:
     workspace = errand.bench.workspace
-    if "," in glob and "{" not in glob:
-        glob = f"{{{glob.replace(', ', ',')}}}"
     # The folders that a glob begins with are a path like any other, and may lead outside.
     folders = match[0] if (match := _LITERAL_FOLDERS.match(glob)) else ""
     rest = glob.removeprefix(folders)
@@ -102,6 +111,7 @@ async def _search(errand: Errand, path: str, glob: str, limit: int, **grep: Any)
         [str(each) for each in workspace.hidden_around(start) if each.is_relative_to(start)],
         rest if "/" in glob or not glob else re.sub("^(!?)", r"\1**/", glob),
         limit or DEFAULT_RESULTS,
+        include_ignored,
         **grep,
     )
     try:
@@ -122,7 +132,7 @@ async def _run_program(errand: Errand, query: search_program.Query) -> str:
 
     with trio.move_on_after(TIMEOUT) as timer:
         async with runtime.spawner.open_tree(
-            [sys.executable, "-PS", "-m", search_program.__name__, json.dumps(asdict(query))],
+            [sys.executable, "-P", "-m", search_program.__name__, json.dumps(asdict(query))],
             cwd=Path("/"),
             env={"PYTHONPATH": os.pathsep.join(map(str, import_paths()))},
             on_output=take,

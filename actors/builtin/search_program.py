@@ -5,6 +5,7 @@ It is a process of its own so that any pattern, however slow, can be stopped.
 
 import json
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -21,6 +22,8 @@ CUT, SLACK = "\0", 400
 """Marks where a line was cut, and how much beside the mark is not to be shown."""
 _SNIFFED = 8192
 _GLANCE = 0.25
+# The regex package would read the braces in f"{e}" as a request for a fuzzy match.
+_TEXT_BRACE = re.compile(r"\\[pPN]\{|\\.|\{\d*,?\d*\}|(\{)")
 
 
 @dataclass
@@ -31,6 +34,7 @@ class Query:
     hidden: list[str]
     glob: str
     limit: int
+    include_ignored: bool
     pattern: str | None = None
     ignore_case: bool = False
     context: int = 0
@@ -66,9 +70,8 @@ class Search:
             wanted = glob.compile([*patterns], flags=flags).match
         except Exception as error:
             sys.exit(f"The glob is not valid: {error}.")
-        # A folder that is asked for by name is searched whole if the rules would have hidden it.
-        paths = [] if self._is_ignored(start) else self._walk(start, by_rules=True)
-        paths = paths if paths[1:] else self._walk(start, by_rules=False)
+        # One that is excluded and yet asked for by name is searched whole.
+        paths = self._walk(start, by_rules=not (query.include_ignored or self._is_ignored(start)))
         skip = len(query.start.rstrip("/")) + 1
         found = (path for path in paths if wanted(path[skip:]) and not os.path.isdir(path))
         visible = (path for path in found if not any(is_within(path, h) for h in query.hidden))
@@ -83,21 +86,26 @@ class Search:
         )
 
     def _walk(self, start: Path, *, by_rules: bool, depth: int | None = None) -> list[str]:
-        """The first is `start` itself."""
         import ignore
         from ignore.overrides import OverrideBuilder
 
-        # Outside a repository .gitignore still counts. Inside, those above its top must not.
+        # Outside a repository .gitignore still counts, but not one from above the workspace.
         in_repository = any(os.path.exists(each / ".git") for each in (start, *start.parents))
-        walk = ignore.WalkBuilder(start).hidden(False).require_git(in_repository).max_depth(depth)
+        root = Path(self._query.root)
+        top = root if by_rules and not in_repository and root in start.parents else start
+        walk = ignore.WalkBuilder(top).hidden(False).require_git(in_repository)
+        walk = walk.parents(in_repository).max_depth(
+            depth and depth + len(start.parts) - len(top.parts)
+        )
         walk = walk.ignore(by_rules).git_ignore(by_rules).git_global(by_rules).git_exclude(by_rules)
-        entries = iter(walk.overrides(OverrideBuilder(start).add("!.git").build()).build())
+        entries = iter(walk.overrides(OverrideBuilder(top).add("!.git").build()).build())
         paths: list[str] = []
         while True:
             try:
                 paths.append(str(next(entries).path()))
             except StopIteration:
-                return paths
+                inside = f"{start}/".replace("//", "/")
+                return [path for path in paths if path.startswith(inside)]
             except Exception:  # An entry that cannot be read, which is not the end of the walk.
                 self.notes.append("Some folders could not be read.")
 
@@ -106,7 +114,9 @@ class Search:
 
         query = self._query
         try:
-            search = regex.compile(pattern, regex.MULTILINE | regex.I * query.ignore_case).search
+            search = regex.compile(
+                _TEXT_BRACE.sub(_escaped, pattern), regex.MULTILINE | regex.I * query.ignore_case
+            ).search
         except (regex.error, RecursionError) as error:
             sys.exit(f"The pattern is not valid: {error}. Put \\ before a literal ( [ {{ . * + ?")
         # One search of the whole text rules out most files, unless the pattern looks past a line.
@@ -117,7 +127,7 @@ class Search:
                     continue
             except TimeoutError:  # As [^"]+ does, it runs on over many lines.
                 may_glance = False
-            lines = text.removesuffix("\n").split("\n")
+            lines = text.removesuffix("\n").split("\n") if text else []
             columns = {n: found.start() for n, line in enumerate(lines) if (found := search(line))}
             if columns and query.mode == "content":
                 yield from _excerpts(self._shown(path), lines, columns, query.context)
@@ -142,6 +152,10 @@ class Search:
 
     def _shown(self, path: str) -> str:
         return os.fsencode(path.removeprefix(self._prefix)).decode(errors="replace")
+
+
+def _escaped(found: re.Match[str]) -> str:
+    return r"\{" if found[1] else found[0]
 
 
 def _with_folders(paths: Iterable[str]) -> Iterator[tuple[str, int]]:

@@ -9,7 +9,7 @@ from typing import Annotated
 from attrs import evolve, frozen
 
 from ...state.autonomy import Autonomy
-from ...state.recall import Seen
+from ...state.recall import WHOLE, Seen
 from ...state.strict import Must
 from ..errors import ActionFailed
 from ..redaction import PLACEHOLDER
@@ -96,7 +96,7 @@ async def _apply(errand: Errand, written: str, change: _Change, *, is_whole: boo
         nonlocal report
         if old is not None and seen and seen.digest != _digest(old):
             raise ActionFailed(f"{written} has changed since you read it. Read it again first.")
-        if old and is_whole and not (seen and seen.saw_start and seen.saw_end):
+        if old and is_whole and not (seen and seen.last_line == WHOLE):
             raise ActionFailed(
                 f"{written} exists. Read all of it before you replace it, or use Edit."
             )

@@ -6,13 +6,12 @@ from functools import partial
 import trio
 from attrs import evolve
 
-from ...state import recall
 from ...state.autonomy import Autonomy
 from ...state.records import AssistantMessage, Message, StopReason
 from ...supervisor import Supervisor, open_supervisor
 from ..builtin.background import Background
 from ..builtin.errand import Bench
-from ..errors import Objection, ProviderError, RequestRefused
+from ..errors import ProviderError, RequestRefused
 from ..model import BYTES_PER_TOKEN, Request, open_server
 from ..workspace.sandbox import Sandbox
 from ..workspace.workspace import Workspace
@@ -51,7 +50,6 @@ class Agent:
         self._background = background
         self._asker: Asker | None = None
         self._toolbox: Toolbox | None = None
-        self._stored_view = recall.View()
         self._unsaved: AssistantMessage | None = None
 
     async def work(self) -> StopReason:
@@ -96,46 +94,40 @@ class Agent:
             self.budget.note_calls(reply.calls, results)
 
     async def _next_reply(self, asker: Asker, context: Context, frame: Request) -> AssistantMessage:
-        """What the context gives up on a guess is stored only once a reply has borne it out."""
-        while True:
-            await self._make_room(asker, context)
-            try:
-                reply = await asker.ask(evolve(frame, messages=context.messages))
-            except RequestRefused as refusal:
-                has_text = asker.reply and asker.reply.pieces
-                if has_text or not context.concede(refusal.objection):
-                    if refusal.objection is Objection.CONTENT:
-                        withheld = context.withhold_latest()
-                        self._remember(evolve(self._stored_view, withheld=withheld))
-                    raise
-            else:
-                self._remember(context.view)
-                return reply
+        try:
+            while True:
+                await self._make_room(asker, context)
+                try:
+                    reply = await asker.ask(evolve(frame, messages=context.messages))
+                except RequestRefused as refusal:
+                    has_text = bool(asker.reply and asker.reply.pieces)
+                    if has_text or not context.concede(refusal.objection):
+                        context.give_up(refusal.objection, in_mid_reply=has_text)
+                        raise
+                    self._warn("asking again with less", refusal)
+                else:
+                    context.confirm()
+                    return reply
+        finally:
+            self._transcript.note_view(context.settled)
 
     async def _make_room(self, asker: Asker, context: Context) -> None:
         if (fold := context.fit()) is None:
             return
         self._progress.advance(Phase.SUMMARISING)
+        summary = None
         try:
-            if summary := (await asker.ask_quietly(fold.request(), 4 * fold.size)).strip():
-                context.improve(fold, summary)
+            summary = (await asker.ask_quietly(fold.request(), 4 * fold.size)).strip()
         except ProviderError as error:
-            session_id = self._transcript.record.id
-            logger.warning("session %s: no summary: %s", session_id, self._explain(error))
-        if not context.is_tentative:
-            self._remember(context.view)
+            self._warn("no summary", error)
+        context.summarise(fold, summary)
+        self._transcript.note_view(context.settled)
         await self._transcript.save_notes()
-
-    def _remember(self, view: recall.View) -> None:
-        if view != self._stored_view:
-            self._stored_view = view
-            self._transcript.note(recall.save_view, view)
 
     async def _equip(self, asker: Asker, commands: Supervisor) -> tuple[Toolbox, Context, Request]:
         """The request has all but its messages."""
         engine, setup, session_id = self._engine, self._setup, self._transcript.record.id
         context, rulings = await self._transcript.recall(partial(Context, setup.model.full_name))
-        self._stored_view = context.view
         workspace, notes = await trio.to_thread.run_sync(
             self._open_workspace, asker.window // 8 * BYTES_PER_TOKEN, abandon_on_cancel=True
         )
@@ -160,6 +152,9 @@ class Agent:
         confined = self._setup.autonomy is not Autonomy.YOLO
         workspace = self._engine.workspaces.open(self._setup.workspace, confined=confined)
         return workspace, read_notes(workspace, notes_size, self._engine.runtime.redact)
+
+    def _warn(self, what: str, error: ProviderError) -> None:
+        logger.warning("session %s: %s: %s", self._transcript.record.id, what, self._explain(error))
 
     def _explain(self, error: ProviderError) -> ProviderError:
         """One short line. It is redacted because providers quote a key that they refuse."""

@@ -10,11 +10,10 @@ from typing import TypeVar
 import trio
 from attrs import evolve, frozen
 
-from ...state import spend
 from ...state.records import AssistantMessage, Usage
 from ...state.spend import Charge
 from ...supervisor import open_helpers
-from ..errors import ProviderBusy, ProviderError, ProviderStalled
+from ..errors import ProviderBusy, ProviderError, ProviderStalled, RequestRefused
 from ..model import Exchange, Reply, Request, Server
 from .budget import Budget
 from .engine import Engine
@@ -96,17 +95,19 @@ class Asker:
         return (await self._retrying(partial(self._try, request, watch))).text
 
     async def _retrying(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        patience = self._patience
+        patience, is_first = self._patience, True
         for delay in patience.delays:
             try:
                 return await attempt()
-            except (ProviderBusy, ProviderStalled) as error:
+            except (ProviderBusy, ProviderStalled, RequestRefused) as error:
+                if isinstance(error, RequestRefused) and not (error.may_pass and is_first):
+                    raise
                 wait = getattr(error, "retry_after", None) or delay * random.uniform(0.75, 1.0)
                 has_text = bool(self.reply and self.reply.pieces)
                 keeps_waiting = has_text or isinstance(error, ProviderStalled)
                 if wait > patience.longest_wait or (keeps_waiting and patience.is_watched):
                     raise
-            self.reply = None
+            self.reply, is_first = None, False
             await self._transcript.save_notes()
             if self._progress.life.state is Phase.STREAMING:
                 self._progress.advance(Phase.WAITING)
@@ -155,7 +156,7 @@ class Asker:
         usage = evolve(usage, cost_usd=self._setup.tariff.cost(usage))
         self._budget.spend(usage)
         charge = Charge(self._setup.model.full_name, time.time(), usage, not reply.usage_is_final)
-        self._transcript.note(spend.record, charge)
+        self._transcript.note_charge(charge)
 
     async def _keep_drafts(self) -> None:
         saved = 0

@@ -9,18 +9,11 @@ from collections.abc import Iterable
 from attrs import evolve
 
 from ...state.recall import View
-from ...state.records import (
-    AssistantMessage,
-    Message,
-    StopReason,
-    StoredMessage,
-    ToolResult,
-    UserMessage,
-)
+from ...state.records import AssistantMessage, Message, StoredMessage, ToolResult, UserMessage
 from ..errors import Objection
 from ..excerpt import shorten
 from ..model import BYTES_PER_TOKEN, estimate_tokens
-from .steps import Step, trimmed
+from .steps import WITHHELD, Step, trimmed
 from .summary import Fold
 
 LONGEST_SUMMARY = 4000
@@ -36,47 +29,46 @@ _SUMMARY_HEADING = (
 class Context:
     def __init__(self, model: str, view: View, history: Iterable[StoredMessage]) -> None:
         """The last of `history` is the prompt to answer."""
-        self.view = view
-        self.is_tentative = False
-        """It has given up something that it may not have had to, until a reply shows otherwise."""
+        self.settled = view
+        """The view to store. It lacks what has been given up on a guess that may prove wrong."""
+        self._view = view
+        self._is_guessing = False
         self._model = model
         self._steps: list[Step] = []
-        self._unproven: list[Step] = []
-        """Those that no provider has yet answered, and so the ones to suspect."""
-        self._follows_failure = False
-        self._must_fold = False
+        self._answered_to = 0
+        """The position of the latest reply, before which the provider has accepted everything."""
         self._room = LEAST_ROOM
         """Tokens for everything but the prompt, which is never cut."""
         for stored in history:
-            self._load(stored)
+            self._load(stored.position, stored.message)
         self._prompt = self._steps[-1]
+        self._prompt_size = self._prompt.within(sys.maxsize)[1]
         self._end = self._prompt.end
-        for step in self._steps:
-            if step.position in view.withheld:
-                step.withhold()
+        self._withhold(self._withheld)
 
     @property
     def messages(self) -> list[Message]:
         return [*self._opening(), *(each for step in self._steps for each in self._shown(step))]
 
-    def add(self, reply: AssistantMessage, *results: ToolResult) -> None:
-        self.is_tentative = False
-        self._append(self._end, reply, is_complete=True)
-        for result in results:
-            self._steps[-1].add(result)
-        self._end = self._steps[-1].end
-
     def allow(self, tokens: int) -> None:
         """For all the messages. If the prompt alone is too long, the provider gets to say so."""
-        left = tokens - self._prompt.within(sys.maxsize)[1]
-        self._room = max(left, tokens // 4, LEAST_ROOM)
-        self.is_tentative = left < self._room
+        self._room = max(tokens - self._prompt_size, tokens // 4, LEAST_ROOM)
+        self._is_guessing = self._prompt_size > tokens * 3 // 4
+
+    def add(self, reply: AssistantMessage, *results: ToolResult) -> None:
+        self._steps.append(step := Step(self._end, reply, *results))
+        self._answered_to, self._end = step.position, step.end
+
+    def confirm(self) -> None:
+        """The model has answered these messages."""
+        self._is_guessing = False
+        self._change()
 
     def fit(self) -> Fold | None:
-        """Trim old results, and if that is not enough put an outline in place of old steps."""
-        if self._must_fold:
-            self._must_fold = False
-            return self._fold(len(self._steps) - 1)
+        """Trim old results, and if that is not enough put an outline in place of old steps.
+
+        The outline is not settled until `summarise` has had the chance to better it.
+        """
         if (size := self._size()) <= self._room:
             return None
         for step in self._steps[:-1]:
@@ -84,57 +76,77 @@ class Context:
                 size -= self._size_of(step)
                 step.trim()
                 size += self._size_of(step)
-                self.view = evolve(
-                    self.view, trimmed_before=max(step.end, self.view.trimmed_before)
-                )
-        return None if size <= self._room * 3 // 4 else self._fold(self._cut())
+                self._change(trimmed_before=max(step.end, self._view.trimmed_before))
+        return None if size <= self._room * 3 // 4 else self._fold()
 
-    def improve(self, fold: Fold, summary: str) -> None:
-        self.view = evolve(self.view, summary=shorten(summary, fold.size))
+    def summarise(self, fold: Fold, summary: str | None) -> None:
+        self._change(summary=shorten(summary, fold.size) if summary else self._view.summary)
 
     def concede(self, objection: Objection) -> bool:
-        """Give something up after a refusal. False if the history is not likely to be at fault."""
-        self.is_tentative = True
+        """Give something up after a refusal. False if there is nothing that is likely to help."""
+        if objection is Objection.LENGTH:
+            if self._shrink():
+                return True
+            if self._prompt_size > LEAST_ROOM:
+                return False
+        self._is_guessing = True
         if objection is Objection.REASONING and self._drop_reasoning():
             return True
-        if objection is Objection.LENGTH and self._shrink():
-            return True
         # One refusal may be about anything. A second in a row must not repeat for ever.
-        if not self._follows_failure:
-            return False
-        if self._withhold([step for step in self._unproven if step is not self._prompt]):
-            return True
-        self._must_fold = len(self._steps) > 1
-        if self._must_fold or not self.view.summary:
-            return self._must_fold
-        self.view = evolve(self.view, summary="")
-        return True
+        suspects = self._suspects() if self._follows_refusal else set()
+        self._withhold(suspects)
+        return bool(suspects)
 
-    def withhold_latest(self) -> list[int]:
-        """A provider that has flagged something goes on refusing for as long as it is sent."""
-        self._withhold(self._unproven)
-        return self.view.withheld
+    def give_up(self, objection: Objection, *, in_mid_reply: bool) -> None:
+        """Settle on what keeps the next prompt from meeting the same refusal."""
+        culprits = {self._end} if in_mid_reply and objection is Objection.CONTENT else set()
+        if objection is Objection.CONTENT and (self._follows_refusal or not in_mid_reply):
+            # A provider that has flagged something goes on refusing for as long as it is sent.
+            culprits |= {self._steps[-1].position} | (self._suspects() if in_mid_reply else set())
+        elif objection is Objection.LENGTH and self._steps[-1] is self._prompt:
+            culprits |= {self._prompt.position} if self._prompt_size > LEAST_ROOM else set()
+        withheld = sorted({*self.settled.withheld.get(self._model, ()), *culprits})
+        self.settled = evolve(
+            self.settled,
+            withheld=self.settled.withheld | {self._model: withheld},
+            refused_at=self._end,
+        )
 
-    def _load(self, stored: StoredMessage) -> None:
-        position, message, view = stored.position, stored.message, self.view
-        failed = stored.stop_reason is StopReason.ERROR
+    @property
+    def _follows_refusal(self) -> bool:
+        return self._view.refused_at > self._answered_to
+
+    @property
+    def _withheld(self) -> set[int]:
+        return set(self._view.withheld.get(self._model, ()))
+
+    @property
+    def _summary_position(self) -> int:
+        return -self._view.start
+
+    def _load(self, position: int, message: Message) -> None:
+        view = self._view
         if isinstance(message, ToolResult):
-            is_old = position < view.trimmed_before
-            self._steps[-1].add(trimmed(message) if is_old else message)
-        else:
-            self._append(position, message, is_complete=not failed)
-        if isinstance(message, AssistantMessage):
-            is_stale = position < view.reasoning_from.get(self._model, 0)
-            if is_stale or message.model != self._model:
-                self._steps[-1].drop_reasoning()
-        self._follows_failure |= failed
-
-    def _append(self, position: int, message: Message, *, is_complete: bool) -> None:
-        if isinstance(message, AssistantMessage) and is_complete:
-            self._unproven, self._follows_failure = [], False
+            self._steps[-1].add(trimmed(message) if position < view.trimmed_before else message)
+            return
         self._steps.append(step := Step(position, message))
-        if not (isinstance(message, AssistantMessage) and is_complete and not message.calls):
-            self._unproven.append(step)
+        if isinstance(message, AssistantMessage):
+            if message.model != self._model or position < view.reasoning_from.get(self._model, 0):
+                step.drop_reasoning()
+            if position != view.refused_at:  # That one was flagged as it came.
+                self._answered_to = position
+
+    def _change(self, **changes: object) -> None:
+        self._view = evolve(self._view, **changes)  # type: ignore[arg-type]
+        if not self._is_guessing:
+            self.settled = self._view
+
+    def _shrink(self) -> bool:
+        if (size := min(self._size(), self._room)) <= LEAST_ROOM:
+            return False
+        self._room = max(size // 2, LEAST_ROOM)
+        self._is_guessing |= self._prompt_size > self._room
+        return True
 
     def _drop_reasoning(self) -> bool:
         """A signature stops being valid when anything before it changes, or the account does."""
@@ -142,40 +154,40 @@ class Context:
         dropped = [
             step.drop_reasoning(and_signatures=step.position < since) for step in self._steps
         ]
-        reasoning_from = self.view.reasoning_from | {self._model: self._end}
-        self.view = evolve(self.view, reasoning_from=reasoning_from)
+        self._change(reasoning_from=self._view.reasoning_from | {self._model: self._end})
         return any(dropped)
 
-    def _shrink(self) -> bool:
-        size = self._size()
-        earlier = (step for step in self._unproven if step.is_prompt and step is not self._prompt)
-        huge = [step for step in earlier if self._size_of(step) > max(size // 2, LEAST_ROOM)]
-        if self._follows_failure and self._withhold(huge):
-            return True
-        if min(size, self._room) <= LEAST_ROOM:
-            return False
-        self._room = max(min(size, self._room) // 2, LEAST_ROOM)
-        return True
+    def _suspects(self) -> set[int]:
+        """The first of these that has any left: the unanswered, every reply, and all the rest."""
+        earlier = [step for step in self._steps if step is not self._prompt]
+        unanswered = [step for step in earlier if step.end > self._answered_to + 1]
+        rungs = (
+            {step.position for step in unanswered},
+            {step.position for step in earlier if not step.is_prompt},
+            {step.position for step in earlier} | {self._summary_position} - {0},
+        )
+        return next((rung - self._withheld for rung in rungs if rung - self._withheld), set())
 
-    def _withhold(self, steps: list[Step]) -> bool:
-        new = [step for step in steps if step.position not in self.view.withheld]
-        for step in new:
-            step.withhold()
-        kept = [position for position in self.view.withheld if position >= self._steps[0].position]
-        self.view = evolve(self.view, withheld=[*kept, *(step.position for step in new)])
-        return bool(new)
+    def _withhold(self, positions: set[int]) -> None:
+        """From this model only."""
+        for step in self._steps:
+            if step.position in positions:
+                step.withhold()
+        if positions:
+            withheld = sorted(self._withheld | positions)
+            self._change(withheld=self._view.withheld | {self._model: withheld})
 
-    def _fold(self, cut: int) -> Fold:
+    def _fold(self) -> Fold:
+        cut = self._cut()
         folded, kept = self._steps[:cut], self._steps[cut:]
         # What is kept has to follow from a prompt.
         opening = [] if kept and kept[0].is_prompt else [s for s in folded if s.is_prompt][-1:]
         size = min(self._room // 4 - _TOKENS_AROUND_SUMMARY, LONGEST_SUMMARY) * BYTES_PER_TOKEN
         messages = [each for step in folded for each in self._shown(step)]
-        fold = Fold(self.view.summary, messages, size, self._room * BYTES_PER_TOKEN)
-        start = max(kept[0].position if kept else self._end, self.view.start)
-        self.view = evolve(self.view, start=start, summary=fold.outline())
+        fold = Fold(self._summary(), messages, size, self._room * BYTES_PER_TOKEN)
+        start = max(kept[0].position if kept else self._end, self._view.start)
+        self._view = evolve(self._view, start=start, summary=fold.outline())
         self._steps = opening + kept
-        self._unproven = [step for step in self._unproven if step in self._steps]
         return fold
 
     def _cut(self) -> int:
@@ -187,10 +199,14 @@ class Context:
                 return index + 1
         return 0
 
+    def _summary(self) -> str:
+        is_withheld = self._view.start and self._summary_position in self._withheld
+        return WITHHELD if is_withheld else self._view.summary
+
     def _opening(self) -> list[Message]:
-        if not self.view.summary:
+        if not self._view.summary:
             return []
-        return [UserMessage(_SUMMARY_HEADING + self.view.summary), AssistantMessage("Understood.")]
+        return [UserMessage(_SUMMARY_HEADING + self._summary()), AssistantMessage("Understood.")]
 
     def _shown(self, step: Step) -> list[Message]:
         return step.within(sys.maxsize if step is self._prompt else self._room // 2)[0]

@@ -10,15 +10,15 @@ from ..model import BYTES_PER_TOKEN, estimate_tokens
 
 _TRIMMED_START = 150
 _TRIMMED = "\n[The rest of this old result is left out, to save room.]"
-_WITHHELD = "[This is left out, because the provider refused it.]"
+WITHHELD = "[This is left out, because the provider refused it.]"
 
 
 class Step:
     """A prompt, or a reply with its results."""
 
-    def __init__(self, position: int, first: Message) -> None:
+    def __init__(self, position: int, first: Message, *results: Message) -> None:
         self.position = position
-        self._messages = [first]
+        self._messages = [first, *results]
         self._cut: tuple[int, list[Message], int] | None = None
 
     @property
@@ -37,9 +37,12 @@ class Step:
         self._replace([*map(trimmed, self._messages)])
 
     def withhold(self) -> None:
-        """The calls stay, so that the model knows what has been done."""
-        self.drop_reasoning()
-        self._replace([evolve(each, text=each.text and _WITHHELD) for each in self._messages])
+        """The names of its calls stay, so that the model knows that something has been done."""
+        first, *results = (evolve(each, text=each.text and WITHHELD) for each in self._messages)
+        if isinstance(first, AssistantMessage):
+            calls = tuple(ToolCall(call.id, call.name, "{}") for call in first.calls)
+            first = AssistantMessage(first.text, calls, first.model)
+        self._replace([first, *results])
 
     def drop_reasoning(self, *, and_signatures: bool = True) -> bool:
         """Whether there was any. The signatures are those on its calls."""

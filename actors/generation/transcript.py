@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterable
 from sqlite3 import Connection
 from typing import Concatenate, ParamSpec, TypeVar
 
-from ...state import generations, recall, sessions
+from ...state import generations, recall, sessions, spend
 from ...state.generations import Ticket
+from ...state.recall import View
 from ...state.records import AssistantMessage, Message, SessionRecord, StopReason, StoredMessage
+from ...state.spend import Charge
 from ...state.store import Store
 from .prompt import Prompt, Setup
 
@@ -32,6 +34,8 @@ class Transcript:
         self._is_new = is_new
         self._publish = publish
         self._ticket: Ticket | None = None
+        self._view = View()
+        self._charges: list[Charge] = []
         self._notes: list[Callable[[Connection], None]] = []
 
     @property
@@ -58,12 +62,12 @@ class Transcript:
         self.begun = True
 
     async def recall(
-        self, build: Callable[[recall.View, Iterable[StoredMessage]], T]
+        self, build: Callable[[View, Iterable[StoredMessage]], T]
     ) -> tuple[T, dict[str, bool]]:
         """The history, and the rulings. `build` runs in a thread, and may keep only a part."""
 
         def query(db: Connection, id: str) -> tuple[T, dict[str, bool]]:
-            view = recall.load_view(db, id)
+            view = self._view = recall.load_view(db, id)
             return build(view, sessions.history(db, id, view.start)), recall.load_rulings(db, id)
 
         return await self._store.read(query, self.record.id)
@@ -76,6 +80,14 @@ class Transcript:
     ) -> None:
         """Make a change to the session in the same commit as its next step, or its end."""
         self._notes.append(lambda db: change(db, self.record.id, *args, **kwargs))
+
+    def note_view(self, view: View) -> None:
+        if view != self._view:
+            self._view = view
+            self.note(recall.save_view, view)
+
+    def note_charge(self, charge: Charge) -> None:
+        self._charges.append(charge)
 
     async def extend_draft(self, text: str) -> None:
         assert self._ticket
@@ -97,8 +109,6 @@ class Transcript:
         """After a failure this may be called again, even once later prompts have begun."""
 
         def change(db: Connection, ticket: Ticket) -> SessionRecord:
-            if not generations.is_open(db, ticket):
-                return sessions.get(db, ticket.session_id)
             if not self.begun:
                 generations.begin(db, ticket)
             return generations.end(db, ticket, reason, *last, detail=detail)
@@ -115,13 +125,17 @@ class Transcript:
         self, change: Callable[[Connection, Ticket], SessionRecord], added: Iterable[Message]
     ) -> None:
         def with_notes(db: Connection, ticket: Ticket) -> SessionRecord:
+            for charge in self._charges:
+                spend.record(db, ticket.session_id, charge)
+            if not generations.is_open(db, ticket):  # A later prompt has settled it.
+                return sessions.get(db, ticket.session_id)
             for note in self._notes:
                 note(db)
             return change(db, ticket)
 
         assert self._ticket
         self._committed(await self._store.write(with_notes, self._ticket))
-        self._notes.clear()
+        self._charges, self._notes = [], []
         self.turns += sum(isinstance(message, AssistantMessage) for message in added)
 
     def _committed(self, record: SessionRecord) -> None:

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from ...state.records import Echo, Usage
+from ...state.records import Echo, ToolCall, Usage
 from .reply import PartialCall, Reply, string, token_count
 from .request import Json
 
@@ -92,7 +92,12 @@ class OpenAIReply(Reply):
 def _is_another(call: PartialCall, id: str, name: str) -> bool:
     if id and call.id:
         return id != call.id
-    return bool(name and call.arguments and call.arguments[-1].endswith("}"))
+    if not name or name != call.name:
+        return bool(name and call.name)
+    is_closed = call.arguments and call.arguments[-1].endswith("}")
+    return bool(
+        is_closed and ToolCall("", "", "".join(call.arguments)).parsed_arguments is not None
+    )
 
 
 def _usage(usage: Json) -> Usage:

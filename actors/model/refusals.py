@@ -40,7 +40,8 @@ def refusal(status: int | None, body: str, headers: Mapping[str, str] = {}) -> P
                 pass
     message = f"answered {status or 'with an error'}: {said.encode(errors='replace').decode()}"
     if objection := _objection(status, body):
-        return RequestRefused(message, objection)
+        # llama-server says 500 when other requests have filled the context that they share.
+        return RequestRefused(message, objection, may_pass=status == 500)
     passing = status is not None and (status in (408, 409, 429) or status >= 500)
     if {"true": True, "false": False}.get(headers.get("x-should-retry", ""), passing):
         return ProviderBusy(message, _retry_after(headers))

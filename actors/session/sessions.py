@@ -1,19 +1,18 @@
 """Every session: starts their actors on demand, and answers questions about them."""
 
 import time
-from collections.abc import Awaitable, Callable, Collection
-from contextlib import suppress
+from collections.abc import Collection
 from functools import partial
 
 import trio
 from attrs import frozen
 
 from ...state import sessions
-from ...state.errors import DiskFull, StateError
 from ...state.records import SessionRecord, StoredMessage
 from ...supervisor import NotRunning, Supervisor, open_supervisor
 from ..errors import NothingToCancel, Overloaded
 from ..generation import Engine, Generation, Phase, Prompt, Setup, Transcript
+from .late_writes import LateWrites
 from .naming import new_session_id, session_name
 from .roster import Roster
 from .session import Session
@@ -21,7 +20,6 @@ from .session import Session
 MAX_WORKING = 1000
 STALE_AFTER = 30 * 60
 _TIDY_INTERVAL = 3600
-_ROOM_CHECK_INTERVAL = 2
 
 
 @frozen
@@ -40,10 +38,11 @@ class Sessions:
         self._roster = roster
         self._actors: dict[str, Session] = {}
         self._supervisor: Supervisor | None = None
-        self._late_writes = trio.StrictFIFOLock()
+        self._late_writes = LateWrites()
 
     async def run(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         async with open_supervisor() as self._supervisor:
+            self._supervisor.start_soon("late writes", self._late_writes.run)
             task_status.started()
             while True:
                 await self.engine.workspaces.clear_scratch(self._is_active)
@@ -58,6 +57,7 @@ class Sessions:
         self, session_id: str | None, prompt: Prompt, scope: trio.CancelScope
     ) -> Generation:
         """Return once the prompt is on disk. Cancelling `scope`, even now, cancels its answer."""
+        await self._late_writes.flush()
         stored = await self.get(session_id) if session_id else None
         session_id = session_id or new_session_id()
         setup = await self.engine.prepare(prompt, session_id, stored)
@@ -66,7 +66,9 @@ class Sessions:
             raise Overloaded(f"the daemon is at its limit of {MAX_WORKING} working sessions")
 
         transcript = Transcript(self._store, record, is_new=not stored, publish=self._publish)
-        generation = Generation(prompt, setup, self.engine, transcript, scope, self._when_room)
+        generation = Generation(
+            prompt, setup, self.engine, transcript, scope, self._late_writes.add
+        )
         await self._actor(record.id).submit(generation)
         await generation.wait_accepted()
         return generation
@@ -122,20 +124,6 @@ class Sessions:
     async def _erase(self, session_id: str) -> None:
         await self.engine.workspaces.erase(session_id, sessions.delete)
         self._roster.remove(session_id)
-
-    def _when_room(self, write: Callable[[], Awaitable[None]]) -> None:
-        async def keep_trying(*, task_status: trio.TaskStatus[None]) -> None:
-            task_status.started()
-            # In order, or a later prompt would settle an earlier one as interrupted.
-            async with self._late_writes:
-                with suppress(StateError):  # Its session may have been deleted.
-                    while True:
-                        with suppress(DiskFull):
-                            return await write()
-                        await trio.sleep(_ROOM_CHECK_INTERVAL)
-
-        with suppress(NotRunning):
-            self._running_supervisor().start_soon("last write", keep_trying)
 
     def _publish(self, record: SessionRecord) -> None:
         self._roster.put(record)

@@ -16,14 +16,14 @@ from .workspace import Workspace
 MAX_MOUNTS = 1000
 _LARGEST_REBUILT = 200
 TEMPORARY, CACHE = Path("/tmp"), Path("/var/tmp")
-_WRITABLE, _READ_ONLY, _EMPTY, _LINK = "--bind-fd", "--ro-bind-fd", "--tmpfs", "--symlink"
+_WRITABLE, _READ_ONLY, _EMPTY = "--bind-fd", "--ro-bind-fd", "--tmpfs"
+_IF_STILL_THERE, _LINK = "--ro-bind-try", "--symlink"
 
 
 @frozen
 class Mount:
     option: str
     source: Path | None = None
-    is_optional: bool = False
 
 
 Mounts = dict[Path, Mount]
@@ -81,44 +81,34 @@ def open_mounts(mounts: Mounts, clean_up: ExitStack) -> tuple[list[str], list[in
     """
     arguments, descriptors = [], []
     for place, mount in sorted(mounts.items()):
-        try:
-            source = [str(mount.source)] if mount.source else []
-            if mount.source and mount.option != _LINK:
-                descriptors.append(descriptor := open_handle(mount.source))
-                clean_up.callback(os.close, descriptor)
-                source = [str(descriptor)]
-            arguments += [mount.option, *source, str(place)]
-        except OSError:
-            if not mount.is_optional:
-                raise
+        source: Path | int | None = mount.source
+        if mount.source and mount.option in (_WRITABLE, _READ_ONLY):
+            descriptors.append(source := open_handle(mount.source))
+            clean_up.callback(os.close, source)
+        arguments += [str(word) for word in (mount.option, source, place) if word is not None]
     for place, mount in mounts.items():
         if mount.option == _EMPTY:  # Only now, because one may have the workspace in it.
             arguments += ["--remount-ro", str(place)]
     return arguments, descriptors
 
 
-def _rebuild(mounts: Mounts, folder: Path, workspace: Workspace) -> None:
-    """Show a copy that lacks what is hidden, and likewise of the folders on the way to any.
+def _rebuild(mounts: Mounts, home: Path, workspace: Workspace) -> None:
+    """Show a copy that lacks what is hidden. Not of the folders in it too, which would be slow.
 
     A mere cover comes off when the real file is replaced, and cannot hide one that is made later.
     """
-    if folder in mounts or workspace.contains(folder) or not _shows(mounts, folder):
+    if home in mounts or workspace.contains(home) or not _shows(mounts, home):
         return
-    below = {path for path in workspace.hidden if folder in path.parents}
     with suppress(OSError):
-        if not below or len(entries := list(folder.iterdir())) > _LARGEST_REBUILT:
-            return
-        shown = [entry for entry in entries if entry not in below]
-        for entry in shown:
-            if entry.is_dir() and not entry.is_symlink():
-                _rebuild(mounts, entry, workspace)
-        copy = {folder: Mount(_EMPTY)}
-        for entry in (each for each in shown if each not in mounts):
-            if entry.is_symlink():
-                copy[entry] = Mount(_LINK, entry.readlink())
-            else:
-                copy[entry] = Mount(_READ_ONLY, entry, is_optional=True)
-        mounts |= copy
+        if len(entries := list(home.iterdir())) <= _LARGEST_REBUILT:
+            shown = (
+                each for each in entries if each not in workspace.hidden and each not in mounts
+            )
+            mounts |= {home: Mount(_EMPTY)} | {each: _copy_of(each) for each in shown}
+
+
+def _copy_of(entry: Path) -> Mount:
+    return Mount(_LINK, entry.readlink()) if entry.is_symlink() else Mount(_IF_STILL_THERE, entry)
 
 
 def _reachable(path: Path) -> Path:

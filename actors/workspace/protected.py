@@ -2,11 +2,13 @@
 
 import os
 import pwd
+import site
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
+from itertools import chain, islice
 from pathlib import Path
 
 # Shells' start-up files are here because that is where people export their keys.
@@ -16,7 +18,7 @@ _IN_HOME = """
     .npmrc .pypirc .cargo/credentials .cargo/credentials.toml .gem/credentials
     .m2/settings.xml .m2/settings-security.xml .gradle/gradle.properties
     .cache/huggingface/token .cache/huggingface/stored_tokens
-    .claude .claude.json .codex .gemini .opentool .rho
+    .claude .claude.json .claude.json.backup .codex .gemini .opentool .rho
     .mozilla .thunderbird .local/share/keyrings .local/share/fish .local/state/rho
     .local/state/roost Library/Keychains
     .profile .bashrc .bash_profile .bash_history .zshrc .zshenv .zprofile .zsh_history
@@ -28,6 +30,7 @@ _IN_CONFIG = """
 """.split()  # noqa: SIM905
 _ELSEWHERE = ("/proc", "/run/user", "/run/secrets", "/run/credentials", "/etc/shadow")
 _VARIABLES = ("GNUPGHOME", "KUBECONFIG", "RHO_STATE_DIR", "OPENTOOL_HOST_TOKEN_FILE")
+_ENTRIES_CHECKED = 200
 _SEARCH_IMPORTS = (__name__.partition(".")[0], "ignore", "regex", "wcmatch", "bracex")
 
 
@@ -51,12 +54,25 @@ def resolved(paths: Iterable[Path]) -> set[Path]:
     return {Path(os.path.realpath(path)) for path in paths}
 
 
+def linked_files(folders: Iterable[Path], homes: set[Path]) -> set[Path]:
+    """Dot file managers keep the real file elsewhere in the home, and link to it."""
+    found: set[Path] = set()
+    for folder in (each for each in folders if not homes.isdisjoint(each.parents)):
+        with suppress(OSError):
+            entries = islice(chain(folder.glob("*"), folder.glob("*/*")), _ENTRIES_CHECKED)
+            found |= resolved(entry for entry in entries if entry.is_symlink())
+    files = (each for each in found if os.path.isfile(each) and not os.access(each, os.X_OK))  # noqa: PTH113
+    return {file for file in files if not homes.isdisjoint(file.parents)}
+
+
 @cache
 def import_paths() -> list[Path]:
     """What the search program needs. The rest of `sys.path` may be an agent's to change."""
     specs = filter(None, map(find_spec, _SEARCH_IMPORTS))
     packages = [each for spec in specs for each in spec.submodule_search_locations or ()]
-    return list(dict.fromkeys(Path(package).absolute().parent for package in packages))
+    return list(
+        dict.fromkeys(Path(each).absolute().parent for each in filter(os.path.isdir, packages))
+    )
 
 
 def installation(workspace: Path) -> set[Path]:
@@ -70,4 +86,6 @@ def installation(workspace: Path) -> set[Path]:
 def _packages() -> set[Path]:
     # In an editable install these are links, which lead to the checkout.
     layers = resolved(Path(__file__).parents[2].glob("*/__init__.py"))
-    return {file.parent for file in layers} | resolved(import_paths())
+    return {file.parent for file in layers} | resolved(
+        [*import_paths(), Path(site.getusersitepackages())]
+    )

@@ -31,6 +31,7 @@ _ENVIRONMENT = {
     "npm_config_cache": f"{CACHE}/npm",
     "npm_config_update_notifier": "false",
     "CARGO_NET_OFFLINE": "true",
+    "GIT_DISCOVERY_ACROSS_FILESYSTEM": "1",
     "GIT_OPTIONAL_LOCKS": "0",
 }
 
@@ -53,6 +54,8 @@ class Bubblewrap:
             return "it needs an x86-64 or ARM64 processor"
         if workspace.contains(self._program):
             return "bubblewrap itself is in the workspace"
+        if os.geteuid() == 0 and await _in_thread(partial(_is_another_users, workspace.root)):
+            return "Roost runs as root, which in a sandbox cannot use another user's workspace"
         if not self._works:
             if failure := await self._probe():
                 return f"bubblewrap does not work here: {failure}"
@@ -132,6 +135,10 @@ class Sandbox:
             self._repositories = self._workspace.repositories()
         environment = self._bubblewrap.environment
         return plan_mounts(self._workspace, self._scratch, self._repositories, environment)
+
+
+def _is_another_users(folder: Path) -> bool:
+    return os.path.exists(folder) and folder.stat().st_uid != os.geteuid()
 
 
 async def _in_thread(work: Callable[[], T], *, abandon: bool = False) -> T:

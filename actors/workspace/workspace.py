@@ -37,7 +37,7 @@ class Workspace:
             path = Path(os.path.realpath(spelled))
         except (OSError, RecursionError):
             raise ActionFailed(f"The links in {written} are changing, or are too many.") from None
-        if self.is_hidden(path):
+        if self.is_hidden(path) or self.is_hidden(Path(os.path.normpath(spelled))):
             raise PathProtected(
                 f"{written} is protected, because it may hold credentials. "
                 "It cannot be read or changed; do without it."

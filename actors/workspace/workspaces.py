@@ -11,7 +11,7 @@ import trio
 
 from ...state.staging import Staging
 from ..errors import InvalidWorkspace
-from .protected import credential_paths, resolved, user_homes
+from .protected import credential_paths, linked_files, resolved, user_homes
 from .workspace import Workspace
 
 
@@ -26,7 +26,9 @@ class Workspaces:
         self._scratch = Path(os.path.realpath(home.scratch))
         self._hidden = {home.path, home.key_file, *also_hidden, *credential_paths(environ)}
         # Kept, or a command could uncover what a link led to by removing the link.
-        self._first_targets = resolved(self._hidden)
+        self._first_targets = resolved(self._hidden) | linked_files(
+            self._hidden, user_homes(environ)
+        )
         too_wide = start == Path("/") or start in user_homes(environ)
         is_usable = not too_wide and str(start).isprintable() and not self._is_hidden(start)
         self._default = start if is_usable else None

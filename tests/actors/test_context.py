@@ -1,15 +1,16 @@
 import json
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from roost.actors.errors import Objection
 from roost.actors.generation.context import Context
+from roost.actors.generation.steps import WITHHELD
 from roost.actors.model import estimate_tokens
 from roost.state.recall import View
 from roost.state.records import (
     AssistantMessage,
-    StopReason,
     StoredMessage,
     ToolCall,
     ToolResult,
@@ -23,17 +24,15 @@ def step(*result_sizes, said=0):
     return [AssistantMessage("a" * said, calls, "p/m"), *results]
 
 
-def load(messages, view=None, tokens=3000, failed=()):
+def load(messages, view=None, tokens=3000, model="p/m"):
     """As the store would give them."""
     view = view or View()
     prompts = [n for n, each in enumerate(messages) if isinstance(each, UserMessage)]
     opening = max(n for n in prompts if n <= view.start)
     history = [
-        StoredMessage(n, each, StopReason.ERROR if n in failed else None)
-        for n, each in enumerate(messages)
-        if n >= view.start or n == opening
+        StoredMessage(n, each) for n, each in enumerate(messages) if n >= view.start or n == opening
     ]
-    context = Context("p/m", view, history)
+    context = Context(model, view, history)
     context.allow(tokens)
     return context
 
@@ -54,29 +53,81 @@ def test_old_results_are_trimmed_before_anything_is_summarised_and_then_nothing_
 def concessions(context, objection):
     shown = []
     while context.concede(objection):
-        context.fit()
+        if fold := context.fit():
+            context.summarise(fold, None)
         shown.append(context.messages)
     return shown
 
 
-def test_a_refusal_for_another_reason_leaves_the_history_alone_unless_the_last_prompt_failed_too():
-    history = [UserMessage("a"), UserMessage("try again"), *step(), UserMessage("b")]
-    assert concessions(load(history, failed=[0]), Objection.OTHER) == []
+def refused(history, objection, view=None, in_mid_reply=False, **options):
+    """The view that a generation leaves when every one of its requests is refused."""
+    context = load(history, view, **options)
+    context.fit()
+    if not in_mid_reply:
+        concessions(context, objection)
+    context.give_up(objection, in_mid_reply=in_mid_reply)
+    return context.settled
 
 
-def test_a_second_refusal_in_a_row_gives_up_the_unanswered_step_and_then_the_rest():
-    history = [UserMessage("a"), *step(500), *step(7), UserMessage("b")]
-    context = load(history, failed=[4])
-    assert context.concede(Objection.OTHER)
-    assert (context.messages[:4], "left out" in context.messages[4].text) == (history[:4], True)
-    assert load(history, context.view, failed=[4]).messages == context.messages
-    summarised, bare = concessions(context, Objection.OTHER)
-    assert ("User: a" in summarised[0].text, bare) == (True, [history[-1]])
+def texts(messages):
+    return ["-" if each.text == WITHHELD else each.text for each in messages]
+
+
+TASK, ANSWER = UserMessage("task"), AssistantMessage("answer", model="p/m")
+BAD, NEXT = UserMessage("bad"), UserMessage("next")
+
+
+def test_a_first_refusal_for_another_reason_leaves_the_history_alone():
+    assert concessions(load([TASK, NEXT]), Objection.OTHER) == []
+
+
+def test_a_second_in_a_row_gives_up_more_and_more_but_only_for_that_model():
+    searched = AssistantMessage("", (ToolCall("0", "Grep", '{"pattern": "bad"}'),), "p/m")
+    history = [TASK, ANSWER, UserMessage("search"), searched, ToolResult("0", "found")]
+    context = load([*history, NEXT], refused(history, Objection.OTHER))
+    unanswered, replies, everything = concessions(context, Objection.OTHER)
+    assert texts(unanswered) == ["task", "answer", "search", "", "-", "next"]
+    assert unanswered[3].calls[0].arguments == "{}"
+    assert texts(replies) == ["task", "-", "search", "", "-", "next"]
+    assert texts(everything) == ["-", "-", "-", "", "-", "next"]
+
+    assert load([*history, NEXT], context.settled).messages == [*history, NEXT]
+    context.confirm()
+    assert load([*history, NEXT], context.settled).messages == everything
+    assert load([*history, NEXT], context.settled, model="p/other").messages == [*history, NEXT]
+
+
+def test_flagged_prompts_are_withheld_however_often_they_come_and_nothing_else_is():
+    history, view = [TASK, ANSWER], None
+    for _ in range(3):
+        view = refused(history := [*history, BAD], Objection.CONTENT, view)
+    assert texts(load([*history, NEXT], view).messages) == ["task", "answer", "-", "-", "-", "next"]
+
+
+def test_a_flagged_reply_is_withheld_and_its_prompt_only_if_that_happens_again():
+    half = AssistantMessage("half", model="p/m")
+    view = refused([TASK], Objection.CONTENT, in_mid_reply=True)
+    assert texts(load([TASK, half, NEXT], view).messages) == ["task", "-", "next"]
+    view = refused([TASK, half, NEXT], Objection.CONTENT, view, in_mid_reply=True)
+    assert texts(load([TASK, half, NEXT, half, NEXT], view).messages) == [*"----", "next"]
+
+
+@pytest.mark.parametrize("tokens", [3000, 100_000], ids=["known window", "unknown"])
+def test_prompts_that_can_never_fit_cost_no_history(tokens):
+    history, view = [TASK, *step(said=5000)], None
+    for _ in range(2):
+        history = [*history, UserMessage("x" * 50_000)]
+        view = refused(history, Objection.LENGTH, view, tokens=tokens)
+    context = load([*history, NEXT], view, tokens=100_000)
+    assert (context.fit(), texts(context.messages)) == (
+        None,
+        ["task", "a" * 5000, "-", "-", "next"],
+    )
 
 
 def test_an_overflow_never_costs_the_task_the_summary_or_the_latest_result():
     history = [UserMessage("the task"), UserMessage("try again")]
-    context = load(history, tokens=100_000, failed=[0])
+    context = load(history, tokens=100_000)
     for _ in range(9):
         context.add(*step(3000, said=3000))
     context.add(*step(5))
@@ -121,7 +172,7 @@ def test_any_history_fits_keeps_its_prompt_and_pairs_and_is_the_same_when_reload
             context.add(*reply)
             earlier = context.messages
             stored.append(prompt := UserMessage("p" * min(part, tokens)))
-            context = load(stored, context.view, tokens)
+            context = load(stored, context.settled, tokens)
             if not part and not any("characters cut" in each.text for each in earlier):
                 assert context.messages[:-1] == earlier
         else:
@@ -129,6 +180,8 @@ def test_any_history_fits_keeps_its_prompt_and_pairs_and_is_the_same_when_reload
             context.add(*part)
         if fold := context.fit():
             assert fold.request().tokens <= tokens + 200
+            context.summarise(fold, None)
+        context.confirm()
         shown = context.messages
         assert sum(map(estimate_tokens, shown)) <= tokens
         assert [each for each in shown if isinstance(each, UserMessage)][-1] == prompt

@@ -31,6 +31,18 @@ def test_a_crlf_file_gets_what_its_lf_twin_does(text, old, new):
 
 
 @pytest.mark.parametrize(
+    ("content", "old", "new", "expected"),
+    [
+        (b"\xe9\n", "\ufffd\n", "\ufffd\n\ufffd\n", b"\xe9\n\xe9\n"),
+        (b"\xe4 = 1 # \xed", "\ufffd = 1 # \ufffd", "\ufffd = 2 # \ufffd", b"\xe4 = 2 # \xed"),
+        (b"\xe4\xed, \xe9", "\ufffd\ufffd,", "no,", b"no, \xe9"),
+    ],
+)
+def test_bytes_that_are_not_utf_8_are_kept_where_it_is_clear_which(content, old, new, expected):
+    assert replace(content, old, new, everywhere=False).content == expected
+
+
+@pytest.mark.parametrize(
     ("content", "old", "new", "advice"),
     [
         (b"x\ny\nx\n", "x", "z", r"2 times \(see line 1, 3\)"),
@@ -40,7 +52,9 @@ def test_a_crlf_file_gets_what_its_lf_twin_does(text, old, new):
         (b"0\none\ntwo\n", "one\nthree", "y", "first line is at line 2"),
         (b"one", "one", "one", "nothing to do"),
         (b"1\xe9\xe82", "1\ufffd\ufffd2", "3\ufffd4", "not clear which"),
-        (b"\xe9\n", "\ufffd\n", "\ufffd\n\ufffd\n", "not clear which"),
+        (b"a\xe9 b\xef", "a\ufffd b\ufffd", "b\ufffd a\ufffd", "not clear which"),
+        (b"\xe4,\n\xed,", "\ufffd,\n\ufffd,", "\ufffd,", "not clear which"),
+        (b"\xe9 a", "a", "\ufffd", "not clear which"),
         (b"KEY=x", "KEY=[redacted]", "", "stands for a secret"),
     ],
 )

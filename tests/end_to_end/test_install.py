@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.daemon import tool, with_model
-from tests.support.model import bash, say, script
+from tests.support.model import bash, call, say, script
 from tests.support.programs import CHECKOUT, require
 from tests.support.waiting import until
 
@@ -48,7 +48,11 @@ def git_url(repository, folder):
     return f"git+{repository.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
+def editable(repository, folder):
+    return f"--editable={repository}"
+
+
+@pytest.mark.parametrize("source", [wheel, git_url, editable])
 def test_an_installed_copy_runs_the_main_job(source, repository, tmp_path, daemon, model, census):
     python = tmp_path / "venv/bin/python"
     run(UV, "venv", "--python", sys.executable, "venv", cwd=tmp_path)
@@ -68,6 +72,7 @@ def test_an_installed_copy_runs_the_main_job(source, repository, tmp_path, daemo
     prompt = script([bash("echo made > proof")], [say("Installed.")])
     assert daemon.cli("chat", "--autonomy", "yolo", prompt).stdout == "Installed.\n"
     assert (daemon.workspace / "proof").read_text() == "made\n"
+    assert daemon.use(call("Grep", pattern="made")) == [("proof:1:made", False)]
     census.wait_for(2)
     daemon.kill()
     until(lambda: not census.alive())

@@ -120,8 +120,10 @@ def test_a_reply_that_went_wrong_is_worth_another_try(ending):
 
 
 def test_whole_calls_with_neither_id_nor_index_are_separate():
-    _, message = assemble(call("A", '{"x": 1}'), call("B", "{"), call("B", "}"))
-    assert [(each.name, each.arguments) for each in message.calls] == [
-        ("A", '{"x": 1}'),
-        ("B", "{}"),
+    pieces = [("A", ""), ("B", '{"x": 1}'), ("B", '{"x": "}'), ("B", '"}')]
+    _, message = assemble(*(call(*each) for each in pieces))
+    assert [each.name + each.arguments for each in message.calls] == [
+        "A{}",
+        'B{"x": 1}',
+        'B{"x": "}"}',
     ]

@@ -126,10 +126,11 @@ def test_deepseek_gets_its_field_even_on_another_models_replies(daemon, model):
 
 
 @pytest.mark.parametrize("before", [[], [say("Half")]], ids=["at once", "in mid-reply"])
-def test_a_prompt_that_was_flagged_is_not_sent_again(roost, model, api, before):
+def test_what_was_flagged_is_not_sent_again(roost, model, api, before):
     session_id = roost.chat("harmless", model=api)["session_id"]
     flagged = script([*before, {"finish": "content_filter"}])
     assert roost.post("/v1/chat", prompt=flagged, session_id=session_id).status_code == 502
     roost.chat(prompt := script([say("ok")]), session_id=session_id)
     history = str(sent(model, prompt)[:-1])
-    assert ("harmless" in history, "content_filter" in history) == (True, False)
+    assert ("harmless" in history, "content_filter" in history) == (True, bool(before))
+    assert "'Half'" not in history

@@ -134,8 +134,9 @@ def test_write_loses_nothing_that_the_model_has_not_seen(use, folder):
 
 def test_write_replaces_a_long_file_only_once_it_has_been_read_to_its_end(use, folder):
     (folder / "f").write_text("line\n" * 3000)
-    results = use(read("f"), write("f", "short"), read("f", offset=2001), write("f", "short"))
-    assert [each.is_error for each in results] == [False, True, False, False]
+    ends, middle = [read("f"), read("f", offset=2990)], read("f", offset=2001)
+    results = use(*ends, write("f", "short"), middle, write("f", "short"))
+    assert [each.is_error for each in results] == [False, False, True, False, False]
 
 
 def test_write_keeps_the_line_ends_and_mark_that_read_does_not_show(use, folder):

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.daemon import with_model
-from tests.support.model import call, run_scripted_model, say, script
+from tests.support.model import call, event, run_scripted_model, say, script
 
 WINDOW = 8192
 
@@ -89,13 +89,21 @@ def test_status_shows_a_summary_being_written_and_cancel_stops_it(daemon, small)
     assert daemon.messages(session_id)[-1]["stop_reason"] == "cancelled"
 
 
-def test_a_summary_that_uses_up_a_cost_cap_is_not_paid_for_twice(daemon, small):
+@pytest.mark.parametrize("known", [{}, {"context_window": WINDOW}], ids=["unknown", "configured"])
+def test_a_summary_that_uses_up_a_cost_cap_is_not_paid_for_twice(daemon, small, known):
     small.answer_plain_prompts(say("Notes. ", 50))
     prices = {"prices": {"local": {"input": 0, "output": 1_000_000}}}
-    daemon.start(with_model(small, context_window=WINDOW) | prices)
+    daemon.start(with_model(small, **known) | prices)
     fields, reasons = {"max_cost_usd": 10}, []
-    for _ in range(8):
-        reply = daemon.chat(script([say("z", 1), {"think": "z" * 2000}]), **fields)
+    for _ in range(10):
+        reply = daemon.chat(script([say("z" * 2000)]), **fields)
         fields["session_id"] = reply["session_id"]
         reasons.append(reply["stop_reason"])
     assert reasons[reasons.index("budget") + 1] == "completed"
+
+
+def test_a_server_whose_context_was_full_for_a_moment_is_asked_the_same_again(roost, model):
+    full = event({"error": {"code": 500, "message": "Context size has been exceeded."}})
+    roost.post("/v1/chat", prompt=(prompt := script([full])))
+    first, second = model.requests(prompt)
+    assert first["body"] == second["body"]

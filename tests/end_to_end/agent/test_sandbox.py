@@ -2,6 +2,7 @@
 
 import json
 import os
+import pwd
 import shlex
 import shutil
 import socket
@@ -17,7 +18,7 @@ import pytest
 
 from tests.support.daemon import Daemon, with_model
 from tests.support.model import HANG, KEY, bash, call, script
-from tests.support.programs import CHECKOUT, is_alive, require
+from tests.support.programs import is_alive, require
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.usefixtures("bubblewrap")
@@ -26,8 +27,8 @@ pytestmark = pytest.mark.usefixtures("bubblewrap")
 @pytest.fixture(scope="module")
 def home():
     """Not under /tmp, which the sandbox replaces: that alone would hide all that is in it."""
-    (parent := CHECKOUT / ".cache/homes").mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=parent) as path:
+    (parent := Path(pwd.getpwuid(os.getuid()).pw_dir, ".cache")).mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="roost-test-", dir=parent) as path:
         yield Path(path)
 
 
@@ -36,6 +37,9 @@ def roost(home, model):
     for name in (".ssh", ".config/gh"):
         (home / name).mkdir(parents=True)
         (home / name / "secret").write_text("classified")
+    (home / "dotfiles").mkdir()
+    (home / "dotfiles/key").write_text("classified")
+    (home / ".ssh/linked").symlink_to("../dotfiles/key")
     with closing(Daemon(home)) as daemon:
         daemon.env["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
         for name, folder in (("RUSTUP_HOME", ".rustup"), ("CARGO_HOME", ".cargo")):
@@ -80,7 +84,7 @@ def test_it_writes_only_to_the_workspace_and_its_own_temporary_folders(run, fold
 
 @pytest.mark.parametrize("is_the_workspace", [False, True])
 def test_roosts_files_and_credentials_are_out_of_reach(roost, run, home, folder, is_the_workspace):
-    secrets = f"{home}/.ssh/secret {home}/.config/gh/secret {roost.config_file} {roost.home}/*"
+    secrets = f"~/.ssh/secret ~/.config/gh/secret ~/dotfiles/key {roost.config_file} {roost.home}/*"
     results = run(
         f"cat {secrets}",
         f"echo x > {roost.config_file}; echo x > {roost.home}/key; touch {home}/.ssh/new",
@@ -93,7 +97,7 @@ def test_roosts_files_and_credentials_are_out_of_reach(roost, run, home, folder,
     said = "".join(result.text for result in results)
     assert not any(word in said for word in ("classified", "redacted", "providers", "SQLite"))
     assert (roost.home / "key").read_text().strip() == roost.key
-    assert [path.name for path in (home / ".ssh").iterdir()] == ["secret"]
+    assert not (home / ".ssh/new").exists()
     assert ("providers" in roost.config_file.read_text(), (home / ".config/gh").exists()) == (
         True,
     ) * 2
@@ -101,7 +105,7 @@ def test_roosts_files_and_credentials_are_out_of_reach(roost, run, home, folder,
 
 def test_a_credential_that_appears_while_a_command_runs_is_hidden_too(roost, folder, home):
     (home / ".netrc").write_text("old")
-    files = [home / ".netrc", home / ".aws/credentials", home / ".config/hub"]
+    files = [home / ".netrc", home / ".aws/credentials"]
     wait = "touch ready; until [ -e go ]; do sleep 0.01; done"
     prompt = script([bash(f"{wait}; cat {shlex.join(map(str, files))}")])
     session_id = roost.detach(prompt, workspace=str(folder), autonomy="full")
@@ -112,7 +116,7 @@ def test_a_credential_that_appears_while_a_command_runs_is_hidden_too(roost, fol
         (home / "new").replace(file)
     (folder / "go").touch()
     roost.wait_idle(session_id)
-    assert roost.results(session_id)[0]["content"].count("No such file") == 3
+    assert roost.results(session_id)[0]["content"].count("No such file") == 2
 
 
 def test_closing_a_folder_does_not_hide_from_the_daemon_what_needs_protecting(
@@ -138,6 +142,14 @@ def test_closing_a_folder_does_not_hide_from_the_daemon_what_needs_protecting(
 def test_folders_of_any_depth_do_not_break_it(run):
     assert run("mkdir -p $(printf 'd/%.0s' {1..1500})") == [("", False)]
     assert run("rm -r d") == [("", False)]
+
+
+def test_git_finds_a_repository_that_is_the_home_itself(run, home):
+    git(home, "init -q")
+    (home / "notes").mkdir()
+    found = run("git rev-parse --show-toplevel", workspace=home / "notes")
+    shutil.rmtree(home / ".git")
+    assert found == [(f"{home}\n", False)]
 
 
 def test_a_worktree_works_and_the_repository_behind_it_is_read_only(run, folder):

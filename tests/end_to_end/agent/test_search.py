@@ -45,12 +45,27 @@ def test_gitignore_is_honoured_at_every_depth(use, folder, is_repository):
     ]
 
 
-def test_an_ignored_folder_that_is_named_is_searched_whole(use, folder):
-    make(folder, {".gitignore": "node_modules\ndist/\nout/*", ".venv/.gitignore": "*"})
-    files = ["node_modules/p/dist/a", ".venv/lib/a", ".venv/lib/a", "out/a"]
-    make(folder, dict.fromkeys([*files, "node_modules/p/README"], "needle"))
-    paths = ["node_modules/p", ".venv", ".venv/lib", "out"]
-    assert [each.text for each in use(*(call("Glob", pattern="a", path=p) for p in paths))] == files
+def test_what_is_ignored_is_searched_only_if_it_is_named_or_asked_for(use, folder):
+    make(folder.parent, {".gitignore": "*"})
+    make(folder, {".gitignore": "node_modules\ndist/\n*.env"})
+    make(folder, dict.fromkeys(["node_modules/p/dist/a", "keys/a.env", "src/a"], "needle"))
+    named, unnamed, asked, usual = use(
+        call("Glob", pattern="a", path="node_modules/p"),
+        call("Grep", pattern="needle", path="keys"),
+        call("Glob", pattern="keys/*", include_ignored=True),
+        call("Glob", pattern="a*"),
+    )
+    assert (named.text, asked.text, usual.text) == ("node_modules/p/dist/a", "keys/a.env", "src/a")
+    assert unnamed.text.endswith("unless you set include_ignored.")
+
+
+def test_braces_in_a_pattern_are_text_unless_they_count(use, folder):
+    make(folder, {"f": "error: {e}\nerror: other\n/users/{id}\naaa é\n", "empty": ""})
+    patterns = ["error: {e}", "/users/{id}", r"^a{2,3} \p{L}", "^$"]
+    found = [
+        each.text.partition(". ")[0] for each in use(*(call("Grep", pattern=p) for p in patterns))
+    ]
+    assert found == ["f:1:error: {e}", "f:3:/users/{id}", "f:4:aaa é", "No match"]
 
 
 def test_a_pattern_that_could_run_on_over_lines_takes_no_longer_than_by_line(use, folder):
@@ -67,7 +82,7 @@ def test_globs_mean_what_they_do_elsewhere(use, folder):
         "d.ts": ["src/x/d.ts"],
         "!*.ts": ["[id]/e.js", "src/c.tsx"],
         "[id]/e.js": ["[id]/e.js"],
-        "*.js, *.tsx": ["[id]/e.js", "src/c.tsx"],
+        "*.js,*.tsx": ["No file matches. Write a choice of globs as {a,b}."],
         f"{folder}/*/x/*": ["src/x/d.ts"],
     }
     assert lines(use(*(call("Glob", pattern=each) for each in expected))) == [*expected.values()]
