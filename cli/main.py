@@ -99,7 +99,7 @@ def chat(
         Path | None, Option(metavar="FOLDER", help="Where its tools work. By default here.")
     ] = None,
     agent: Annotated[str | None, Option(metavar="NAME", help="A persona.")] = None,
-    max_turns: Annotated[int | None, Option(min=1, help="The most requests to the model.")] = None,
+    max_turns: Annotated[int | None, Option(min=1, help="The most replies of the model.")] = None,
     max_cost: Annotated[float | None, Option(min=0, metavar="USD", help="For this prompt.")] = None,
     detach: Annotated[
         bool, Option("--detach", help="Print the session's id, and leave it working.")

@@ -74,8 +74,10 @@ class Agent:
 
     def last_step(self) -> list[Message]:
         """What `work` had not stored when it ended."""
-        reply = self._unsaved or (self._asker and self._asker.reply and self._asker.reply.so_far())
-        return [reply] if reply else [*self._toolbox.unsaved()] if self._toolbox else []
+        arriving = self._asker and self._asker.reply
+        if reply := self._unsaved or (arriving and arriving.so_far()):
+            return [reply]
+        return [*self._toolbox.unsaved()] if self._toolbox else []
 
     async def _converse(
         self, asker: Asker, toolbox: Toolbox, context: Context, frame: Request

@@ -40,6 +40,20 @@ class _Patience:
     longest_wait: float
     is_watched: bool
 
+    def wait(self, error: ProviderError, retries: int, *, has_text: bool) -> float | None:
+        """Seconds until the next try, or None if there is to be none."""
+        delay = self.delays[retries] * random.uniform(0.75, 1.0)
+        match error:
+            case _ if has_text and self.is_watched:
+                return None
+            case ProviderBusy(retry_after=asked):
+                return None if asked and asked > self.longest_wait else asked or delay
+            case ProviderStalled() if not self.is_watched:
+                return delay
+            case RequestRefused(may_pass=True) if retries == 0:
+                return delay
+        return None
+
 
 _WATCHED = _Patience((0.5, 1, 2), 120, is_watched=True)
 # Nobody is there to try again, nor has anybody read text that a second try would repeat.
@@ -95,19 +109,14 @@ class Asker:
         return (await self._retrying(partial(self._try, request, watch))).text
 
     async def _retrying(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        patience, is_first = self._patience, True
-        for delay in patience.delays:
+        for retries in range(len(self._patience.delays)):
             try:
                 return await attempt()
-            except (ProviderBusy, ProviderStalled, RequestRefused) as error:
-                if isinstance(error, RequestRefused) and not (error.may_pass and is_first):
-                    raise
-                wait = getattr(error, "retry_after", None) or delay * random.uniform(0.75, 1.0)
+            except ProviderError as error:
                 has_text = bool(self.reply and self.reply.pieces)
-                keeps_waiting = has_text or isinstance(error, ProviderStalled)
-                if wait > patience.longest_wait or (keeps_waiting and patience.is_watched):
+                if (wait := self._patience.wait(error, retries, has_text=has_text)) is None:
                     raise
-            self.reply, is_first = None, False
+            self.reply = None
             await self._transcript.save_notes()
             if self._progress.life.state is Phase.STREAMING:
                 self._progress.advance(Phase.WAITING)

@@ -38,7 +38,7 @@ def refusal(status: int | None, body: str, headers: Mapping[str, str] = {}) -> P
                 | {"message": str(said)}
             ):
                 pass
-    message = f"answered {status or 'with an error'}: {said.encode(errors='replace').decode()}"
+    message = f"answered {status or 'with an error'}: {said}"
     if objection := _objection(status, body):
         # llama-server says 500 when other requests have filled the context that they share.
         return RequestRefused(message, objection, may_pass=status == 500)
