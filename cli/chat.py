@@ -9,11 +9,13 @@ from .errors import CommandError
 from .terminal import printable, tell
 
 
-def chat(prompt: str, options: ChatOptions, *, detach: bool) -> None:
+def detach_chat(prompt: str, options: ChatOptions) -> None:
+    with connect() as client:
+        print(client.agents.detach(prompt, **options))
+
+
+def chat(prompt: str, options: ChatOptions) -> None:
     """Only the reply goes to standard output. Hanging up, as Ctrl-C does, cancels it."""
-    if detach:
-        with connect() as client:
-            return print(client.agents.detach(prompt, **options))
     with connect() as client, client.agents.chat(prompt, **options) as reply:
         try:
             _print_text(reply)
@@ -22,7 +24,6 @@ def chat(prompt: str, options: ChatOptions, *, detach: bool) -> None:
                 tell(f"To continue: roost chat --session {reply.session_id} PROMPT")
     if reply.stop_reason != "completed":
         raise CommandError(f"the reply ended early: {reply.stop_reason}")
-    return None
 
 
 def choose_workspace(given: Path | None) -> str | None:

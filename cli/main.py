@@ -107,7 +107,7 @@ def chat(
 ) -> None:
     """Send a prompt, and stream the reply to standard output."""
     from ..client.agents import ChatOptions
-    from .chat import chat, choose_workspace
+    from .chat import chat, choose_workspace, detach_chat
 
     options = ChatOptions(
         session_id=session,
@@ -118,7 +118,7 @@ def chat(
         max_turns=max_turns,
         max_cost_usd=max_cost,
     )
-    chat(prompt, options, detach=detach)
+    (detach_chat if detach else chat)(prompt, options)
 
 
 @app.command()

@@ -61,6 +61,16 @@ class Staging:
         finally:
             await _remove([folder])
 
+    async def delete(self, change: Callable[[Connection], None], paths: Collection[Path]) -> None:
+        """Commit a change after which nothing refers to `paths`, and then remove them."""
+
+        def change_and_note(db: Connection) -> None:
+            change(db)
+            self.note_leftovers(db, paths)
+
+        await self.store.write(change_and_note)
+        await self.remove_leftovers(paths)
+
     def note_leftovers(self, db: Connection, paths: Collection[Path]) -> None:
         db.executemany("INSERT OR IGNORE INTO leftovers VALUES (?)", self._rows(paths))
 

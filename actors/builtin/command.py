@@ -47,7 +47,8 @@ class Command:
                 else:
                     self.problem = f"The command {describe_exit(status)}" if status else None
                 self._set_exited()
-                await tree.wait_gone()
+                if not as_a_whole:
+                    await tree.wait_gone()
         except SpawnFailed as error:
             self.problem = str(error)
         except Exception:

@@ -16,7 +16,7 @@ from ...state.recall import WHOLE, Seen
 from ..errors import ActionFailed
 from ..excerpt import OUTPUT_KEPT, shorten
 from ..redaction import Redactor
-from ..workspace.paths import open_folder, read_file
+from ..workspace.paths import as_text, is_binary, open_folder, read_file
 from ..workspace.workspace import Workspace
 from .action import Action, Count, described
 from .errand import Errand
@@ -26,7 +26,6 @@ from .rewrite import MAX_FILE_SIZE
 DEFAULT_LINES = 2000
 PAGE_SIZE = 50_000
 _LINE_READ = 4 * PAGE_SIZE + 4096  # A page of the widest characters, and any secret at its end.
-_SNIFFED = 8192
 
 
 @frozen
@@ -51,15 +50,16 @@ class Read(Action):
 
     def _read(self, path: Path, redact: Redactor) -> tuple[str, Seen]:
         with read_file(path) as file:
-            size, start = os.fstat(file.fileno()).st_size, file.read(_SNIFFED)
-            if b"\0" in start:
+            size = os.fstat(file.fileno()).st_size
+            if is_binary(file):
                 raise ActionFailed(
                     f"{self.path} is binary or UTF-16 ({size:,} bytes), not UTF-8 text."
                 )
             # Taken first, so that a change in between makes an edit fail and not pass.
-            file.seek(0)
             digest = hashlib.file_digest(file, "sha256").digest() if size <= MAX_FILE_SIZE else b""
-            file.seek(len(BOM_UTF8) if start.startswith(BOM_UTF8) else 0)
+            file.seek(0)
+            if file.read(len(BOM_UTF8)) != BOM_UTF8:
+                file.seek(0)
             page, last_line = self._page(_lines(file), redact)
             return page, Seen(digest, last_line, self.offset)
 
@@ -124,4 +124,4 @@ def _list(path: Path, workspace: Workspace) -> list[str]:
 def _shown(entry: os.DirEntry[str]) -> str:
     trio.from_thread.check_cancelled()
     mark = "@" if entry.is_symlink() else "/" if entry.is_dir() else ""
-    return os.fsencode(entry.name).decode(errors="replace") + mark
+    return as_text(entry.name) + mark

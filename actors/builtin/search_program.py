@@ -13,14 +13,13 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 from pathlib import Path
 
-from ..workspace.paths import is_within, open_file, open_folder
+from ..workspace.paths import as_text, is_binary, is_within, open_file, open_folder
 
 MAX_FILE_SIZE = 64 * 1024 * 1024
 SHOWN = 600
 """Characters of a long line."""
 CUT, SLACK = "\0", 400
 """Marks where a line was cut, and how much beside the mark is not to be shown."""
-_SNIFFED = 8192
 _GLANCE = 0.25
 # The regex package would read the braces in f"{e}" as a request for a fuzzy match.
 _TEXT_BRACE = re.compile(r"\\[pPN]\{|\\.|\{\d*,?\d*\}|(\{)")
@@ -138,12 +137,12 @@ class Search:
         for path, folder in _with_folders(self._files()):
             try:
                 with open_file(os.path.basename(path), folder) as file:
-                    if b"\0" in (start := file.read(_SNIFFED)):
+                    if is_binary(file):
                         raise OSError(0, "It is binary or UTF-16")
                     if os.fstat(file.fileno()).st_size > MAX_FILE_SIZE:
                         self.notes.append(f"{self._shown(path)} is too large to search.")
                         continue
-                    text = (start + file.read()).decode("utf-8-sig", "replace")
+                    text = file.read().decode("utf-8-sig", "replace")
             except OSError as error:
                 if path == self._query.start:
                     sys.exit(f"Cannot search {self._shown(path)}: {error.strerror}.")
@@ -151,7 +150,7 @@ class Search:
             yield path, text.replace("\r\n", "\n") if "\r" in text else text
 
     def _shown(self, path: str) -> str:
-        return os.fsencode(path.removeprefix(self._prefix)).decode(errors="replace")
+        return as_text(path.removeprefix(self._prefix))
 
 
 def _escaped(found: re.Match[str]) -> str:

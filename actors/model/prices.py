@@ -13,6 +13,8 @@ from ...state.records import Usage
 
 # Nobody else can serve these, so behind any proxy their maker's price is the best guess.
 _CLOSED_MODEL = re.compile(r"claude-|gemini-|gpt-\d|o\d(-|$)", re.IGNORECASE)
+_TERMS = ["speed", "service_tier"]
+"""The members of a request that choose between a model's rates."""
 
 
 @frozen
@@ -51,10 +53,11 @@ def _look_up(name: str, config: ProviderConfig, configured: Price | None) -> Tar
     import genai_prices
     from genai_prices.data_snapshot import get_snapshot
 
-    # These choose between a model's rates.
-    terms = {key: str(config.extra_body.get(key, "")) for key in ("speed", "service_tier")}
-    caches_for_an_hour = "1h" in str(config.extra_body.get("cache_control"))
-    for url in (config.base_url or "http://localhost", *[None] * bool(_CLOSED_MODEL.match(name))):
+    extra = config.extra_body
+    terms = {key: str(extra[key]) for key in _TERMS if key in extra}
+    caches_for_an_hour = "1h" in str(extra.get("cache_control"))
+    own_url = config.base_url or "http://localhost"
+    for url in (own_url, None) if _CLOSED_MODEL.match(name) else (own_url,):  # None goes by name.
         with suppress(LookupError):
             seller, model = get_snapshot().find_provider_model(name, None, None, url)
             break
@@ -69,8 +72,7 @@ def _look_up(name: str, config: ProviderConfig, configured: Price | None) -> Tar
             cache_write_tokens=usage.tokens_cache_write,
             cache_write_1h_tokens=usage.tokens_cache_write * caches_for_an_hour,
         )
-        context = {key: value for key, value in terms.items() if value}
-        return float(model.calc_price(counts, seller, price_context=context).total_price)
+        return float(model.calc_price(counts, seller, price_context=terms).total_price)
 
     return Tariff(model.context_window, configured, listed)
 

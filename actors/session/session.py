@@ -57,13 +57,17 @@ class Session(Actor[_Message]):
         return next(iter(self._unfinished()), None)
 
     @property
-    def is_working(self) -> bool:
-        has_only_output = self._background and not self._background.is_empty
-        return bool(self.active or self.background_commands or not has_only_output)
+    def keeps_only_output(self) -> bool:
+        """Of background commands that have ended."""
+        return self._has_commands and not (self.active or self.background_commands)
 
     @property
     def background_commands(self) -> int:
         return len(self._background.running) if self._background else 0
+
+    @property
+    def _has_commands(self) -> bool:
+        return self._background is not None and not self._background.is_empty
 
     async def submit(self, generation: Generation) -> None:
         await self._mailbox.ask(partial(_Submit, generation))
@@ -108,7 +112,7 @@ class Session(Actor[_Message]):
             self._generations[0].proceed()
 
     def _retire(self) -> bool:
-        if self._generations or (self._background and not self._background.is_empty):
+        if self._generations or self._has_commands:
             return False
         self._on_retire(self)
         return True

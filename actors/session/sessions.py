@@ -108,9 +108,8 @@ class Sessions:
         return AgentStatus(record, "stale" if stale else "idle", None, record.last_used, commands)
 
     def _is_full(self) -> bool:
-        """An actor that only keeps the output of an ended command does not count."""
-        working = (each for each in self._actors.values() if each.is_working)
-        return len(self._actors) >= MAX_WORKING and sum(1 for _ in working) >= MAX_WORKING
+        working = (not each.keeps_only_output for each in self._actors.values())
+        return len(self._actors) >= MAX_WORKING and sum(working) >= MAX_WORKING
 
     def _is_active(self, session_id: str) -> bool:
         self._roster.expire(keep=self._actors)

@@ -4,7 +4,6 @@ import secrets
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from sqlite3 import Connection
 from urllib.parse import urlsplit
 
 import httpx2
@@ -127,13 +126,7 @@ class ToolPool:
     async def _erase(self, tool: Tool) -> None:
         staging = self._catalog.staging
         workspace = [staging.home.workspaces / tool.id]
-
-        def erase(db: Connection) -> None:
-            tools.delete(db, tool.id)
-            staging.note_leftovers(db, workspace)
-
-        await self._runtime.store.write(erase)
-        await staging.remove_leftovers(workspace)
+        await staging.delete(lambda db: tools.delete(db, tool.id), workspace)
         del self._tools[tool.id]
         self._ports.release(tool.entry.record.port)
 

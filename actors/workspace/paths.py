@@ -16,6 +16,7 @@ from ...state.files import open_regular
 # O_PATH passes through a folder that may be entered but not listed.
 _HANDLE = getattr(os, "O_PATH", os.O_RDONLY) | os.O_NOFOLLOW
 _STEP = _HANDLE | os.O_DIRECTORY
+_SNIFFED = 8192
 
 
 @contextmanager
@@ -57,6 +58,16 @@ def open_file(name: str, folder: int) -> BufferedReader:
 def read_file(real_path: Path) -> Iterator[BufferedReader]:
     with open_folder(real_path.parent) as folder, open_file(real_path.name or ".", folder) as file:
         yield file
+
+
+def is_binary(file: BufferedReader) -> bool:
+    """Or UTF-16. Call it before reading."""
+    return b"\0" in os.pread(file.fileno(), _SNIFFED, 0)
+
+
+def as_text(name: Path | str) -> str:
+    """A name can be any bytes."""
+    return os.fsencode(name).decode(errors="replace")
 
 
 def is_within(path: Path | str, folder: Path | str) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 import trio
 
 from ..errors import ActionFailed, PathProtected
-from .paths import is_within
+from .paths import as_text, is_within
 from .protected import installation
 from .repositories import find_git_data, is_git_data
 
@@ -61,8 +61,7 @@ class Workspace:
         return [each for each in self.hidden if not (is_own and each in self.root.parents)]
 
     def show(self, path: Path) -> str:
-        shown = str(path.relative_to(self.root) if self.contains(path) else path)
-        return os.fsencode(shown).decode(errors="replace")
+        return as_text(path.relative_to(self.root) if self.contains(path) else path)
 
     def repositories(self) -> set[Path]:
         """The data of every repository in it, at any depth. This can be cancelled."""

@@ -54,16 +54,10 @@ class Workspaces:
 
     async def erase(self, session_id: str, delete: Callable[[Connection, str], None]) -> None:
         """Remove a session's folders, and `delete` it from the database."""
-        own = [self._staging.home.session_folders / session_id]
-
-        def change(db: Connection) -> None:
-            delete(db, session_id)
-            self._staging.note_leftovers(db, own)
-
         # First, because it may be what has filled the disk.
         await self._staging.remove_leftovers([self.scratch_of(session_id)])
-        await self._staging.store.write(change)
-        await self._staging.remove_leftovers(own)
+        own = self._staging.home.session_folders / session_id
+        await self._staging.delete(lambda db: delete(db, session_id), [own])
 
     async def clear_scratch(self, is_active: Callable[[str], bool]) -> None:
         with suppress(OSError):
