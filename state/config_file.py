@@ -55,7 +55,9 @@ def load_config(
         return config
     if not model.lower().endswith(FILE_SUFFIX):
         model = qualify(model, config.agent.model)
-    return with_default_model(config, "--model", model, Path(), environ)
+    config = with_default_model(config, "--model", model, Path(), environ)
+    _check_servers(config)  # A model's file adds one.
+    return config
 
 
 def _complete(config: Config, folder: Path, environ: Mapping[str, str]) -> Config:

@@ -11,6 +11,7 @@ import trio
 
 from ...state.staging import Staging
 from ..errors import InvalidWorkspace
+from .paths import as_text
 from .protected import credential_paths, linked_files, resolved, user_homes
 from .workspace import Workspace
 
@@ -30,7 +31,8 @@ class Workspaces:
             self._hidden, user_homes(environ)
         )
         too_wide = start == Path("/") or start in user_homes(environ)
-        is_usable = not too_wide and str(start).isprintable() and not self._is_hidden(start)
+        is_storable = as_text(start) == str(start)
+        is_usable = not too_wide and is_storable and not self._is_hidden(start)
         self._default = start if is_usable else None
 
     def default_for(self, session_id: str) -> str:

@@ -3,7 +3,7 @@ import pytest
 from roost.actors.errors import UnknownModel
 from roost.actors.model import Models
 from roost.state.config_file import load_config
-from roost.state.errors import ConfigError
+from roost.state.errors import ConfigError, Malformed
 
 
 @pytest.fixture
@@ -46,6 +46,14 @@ def test_the_option_replaces_a_stale_file_and_a_table_adjusts_its_server(load, t
     assert (provider.idle_timeout, "{port}" in provider.command) == (30, True)
     with pytest.raises(UnknownModel, match="restart with --model"):
         Models(config, tmp_path, {}).resolve("another")
+
+
+def test_the_server_of_the_options_file_takes_no_tools_place(load, tmp_path):
+    (tmp_path / "m.gguf").touch()
+    (tmp_path / "llama-server").touch(0o755)
+    content = 'tools."model-m.gguf" = {protocol = "process", command = ["x"]}'
+    with pytest.raises(Malformed, match=r"is the id of m\.gguf's server"):
+        load(content, model=str(tmp_path / "m.gguf"))
 
 
 def test_a_providers_model_may_be_called_gguf(load):

@@ -174,6 +174,12 @@ def test_started_in_the_users_home_each_session_gets_a_folder_of_its_own(daemon,
     assert not os.path.exists(own)
 
 
+def test_a_start_up_folder_with_an_unusual_space_is_the_workspace(daemon, model):
+    daemon.workspace = daemon.workspace.rename(daemon.workspace.with_name("my\u00a0project"))
+    (daemon.workspace / "notes").touch()
+    assert daemon.start(with_model(model)).use(call("LS")) == [("notes", False)]
+
+
 def test_the_workspace_is_stored_and_a_queued_prompt_changes_it_only_in_its_turn(
     roost, model, folder
 ):
