@@ -8,8 +8,9 @@ class StateError(Exception):
 class Malformed(StateError):
     """Data from outside does not have the shape that it must."""
 
-    def __init__(self, *problems: str) -> None:
+    def __init__(self, *problems: str, code: str | None = None) -> None:
         super().__init__("; ".join(problems))
+        self.code = code
         self.problems = problems
 
 

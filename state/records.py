@@ -125,3 +125,7 @@ class SessionRecord:
     cost_usd: float | None = 0.0
     stop_reason: str | None = None
     """Of the latest generation to end."""
+
+    @property
+    def provider(self) -> str:
+        return self.model.partition("/")[0]

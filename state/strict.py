@@ -5,7 +5,8 @@ By default cattrs coerces: None becomes "None" and "false" becomes True. Nothing
 
 import difflib
 import json
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cache
@@ -13,13 +14,15 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import attrs
 import cattrs
-from cattrs.cols import list_structure_factory, mapping_structure_factory
+from cattrs.cols import mapping_structure_factory
 from cattrs.gen import make_dict_structure_fn
 
 from .errors import Malformed
 
 T = TypeVar("T")
 _Hook = Callable[[Any, Any], Any]
+# cattrs would go on to collect them all, which takes seconds for a megabyte of bad items.
+_PROBLEMS_IN_A_LIST = 20
 
 
 @attrs.frozen
@@ -28,18 +31,42 @@ class Must:
 
     be: str
     test: Callable[[Any], object]
+    schema: Mapping[str, object] = attrs.field(factory=dict, eq=False)
+    """As much of the rule as JSON Schema can say."""
+    code: str | None = None
+    """An API's name for breaking it."""
 
 
 class Tolerant:
     """Marks a record whose unknown keys are ignored, because its writer may be newer."""
 
 
-class Foreign(Tolerant):
-    """Marks a record of OpenTool's, whose keys are in camelCase."""
+class Verbatim(Tolerant):
+    """Marks a record that keeps the data that it was built from, unknown keys included."""
+
+    source: dict[str, Any]
+
+
+class CamelCase:
+    """Marks a record whose keys are in camelCase."""
+
+
+class Foreign(Tolerant, CamelCase):
+    """Marks a record of OpenTool's."""
 
 
 def between(low: float, high: float) -> Must:
-    return Must(f"from {low} to {high}", lambda number: low <= number <= high)
+    schema = {"minimum": low, "maximum": high}
+    return Must(f"from {low} to {high}", lambda number: low <= number <= high, schema)
+
+
+def at_most(length: int) -> Must:
+    schema = {"maxLength": length}
+    return Must(f"at most {length:,} characters", lambda text: len(text) <= length, schema)
+
+
+def matching(pattern: str, be: str, code: str | None = None) -> Must:
+    return Must(be, re.compile(pattern).fullmatch, {"pattern": f"^(?:{pattern})$"}, code)
 
 
 def parse_json(text: str | bytes, *, half_surrogates: bool = False) -> Any:
@@ -61,7 +88,8 @@ def structure(data: object, record: type[T]) -> T:
     try:
         return _converter.structure(data, record)
     except (cattrs.BaseValidationError, _Problem) as error:
-        raise Malformed(*_describe(error, "")) from None
+        texts, codes = zip(*_describe(error, ""), strict=True)
+        raise Malformed(*texts, code=codes[0]) from None
 
 
 def unstructure(value: object) -> Any:
@@ -85,26 +113,32 @@ def ignored_keys(data: dict[str, Any], record: type, path: str = "") -> Iterator
             yield from ignored_keys(value, field.type, _extend(path, key))
 
 
+def keyed_fields(record: type) -> dict[str, "attrs.Attribute[Any]"]:
+    return {_spell(record, field.name): field for field in attrs.fields(record)}
+
+
 @cache
 def _spell(record: type, name: str) -> str:
-    first, *rest = name.split("_")
-    return first + "".join(map(str.title, rest)) if issubclass(record, Foreign) else name
+    """A field's key. A name that is a keyword of Python's ends in an underscore."""
+    first, *rest = (name := name.removesuffix("_")).split("_")
+    return first + "".join(map(str.title, rest)) if issubclass(record, CamelCase) else name
 
 
 def _fields(record: type) -> dict[str, "attrs.Attribute[Any]"]:
-    return {_fold(_spell(record, field.name)): field for field in attrs.fields(record)}
+    return {_fold(key): field for key, field in keyed_fields(record).items()}
 
 
 class _Problem(Exception):
-    def __init__(self, text: str, key: str | None = None) -> None:
+    def __init__(self, text: str, key: str | None = None, code: str | None = None) -> None:
         self.text = text
         self.key = key
+        self.code = code
 
 
-def _describe(error: BaseException, path: str) -> Iterator[str]:
+def _describe(error: BaseException, path: str) -> Iterator[tuple[str, str | None]]:
     if isinstance(error, _Problem):
         path = _extend(path, error.key) if error.key is not None else path
-        yield f"{path}: {error.text}" if path else error.text
+        yield f"{path}: {error.text}" if path else error.text, error.code
     elif isinstance(error, cattrs.ClassValidationError):
         for cause, field in error.group_exceptions()[0]:
             yield from _describe(cause, _extend(path, _spell(error.cl, field.name)))
@@ -182,7 +216,10 @@ def _record_hook(record: type) -> _Hook:
             if field.default is attrs.NOTHING and field.name not in values:
                 problem = "is missing" + _advice(record, field.type)
                 raise _Problem(problem, _spell(record, field.name))
-        return build(values, record)
+        built = build(values, record)
+        if isinstance(built, Verbatim):
+            object.__setattr__(built, "source", data)
+        return built
 
     return hook
 
@@ -200,21 +237,39 @@ def _annotated_hook(annotated: Any) -> _Hook:
         value = _converter.structure(data, kind)
         for rule in rules:
             if not rule.test(value):
-                raise _Problem(f"must be {rule.be}")
+                raise _Problem(f"must be {rule.be}", code=rule.code)
         return value
 
     return hook
 
 
-def _container_hook(container: Any) -> _Hook:
-    kind = get_origin(container)
-    factory = list_structure_factory if kind is list else mapping_structure_factory
-    build: _Hook = factory(container, _converter)
-    return lambda data, _: build(_expect(data, kind), container)
+def _list_hook(container: Any) -> _Hook:
+    [kind] = get_args(container)
+
+    def hook(data: object, _: type) -> list[Any]:
+        items, problems = [], []
+        for index, item in enumerate(_expect(data, list)):
+            try:
+                items.append(_converter.structure(item, kind))
+            except (cattrs.BaseValidationError, _Problem) as problem:
+                problem.add_note(cattrs.IterableValidationNote("", index, kind))
+                problems.append(problem)
+                if len(problems) == _PROBLEMS_IN_A_LIST:
+                    break
+        if problems:
+            raise cattrs.IterableValidationError("", problems, container)
+        return items
+
+    return hook
 
 
-def _is(*origins: object) -> Callable[[Any], bool]:
-    return lambda kind: get_origin(kind) in origins
+def _dict_hook(container: Any) -> _Hook:
+    build: _Hook = mapping_structure_factory(container, _converter)
+    return lambda data, _: build(_expect(data, dict), container)
+
+
+def _is(origin: object) -> Callable[[Any], bool]:
+    return lambda kind: get_origin(kind) is origin
 
 
 _converter = cattrs.Converter()
@@ -225,4 +280,5 @@ _converter.register_structure_hook(StrEnum, _choose)
 _converter.register_structure_hook_func(_is(Literal), lambda data, k: _choose(data, get_args(k)))
 _converter.register_structure_hook_factory(attrs.has, _record_hook)
 _converter.register_structure_hook_factory(_is(Annotated), _annotated_hook)
-_converter.register_structure_hook_factory(_is(list, dict), _container_hook)
+_converter.register_structure_hook_factory(_is(list), _list_hook)
+_converter.register_structure_hook_factory(_is(dict), _dict_hook)

@@ -3,22 +3,16 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
 import trio
 from hypercorn.typing import ASGIReceiveCallable, ASGISendCallable, Scope
 from quart import request
 from quart_trio import QuartTrio
-from werkzeug.exceptions import RequestEntityTooLarge
 
-from ..state.errors import Malformed
-from ..state.strict import parse_json, structure
 from .access import KEY_SETTING, Rule, refuse_web_pages, rule_of
-from .errors import RequestError
 from .exchange import Exchange
 from .headers import add_standard_headers
-
-T = TypeVar("T")
 
 _BODY_TIMEOUT = 30
 
@@ -81,23 +75,3 @@ def scope_of_request() -> trio.CancelScope:
 def break_off_response() -> None:
     """End the response by closing the connection, which every HTTP client takes for a failure."""
     _exchange.get().breaks_off = True
-
-
-async def read_json(record: type[T]) -> T:
-    """Whatever the Content-Type, since real clients send JSON as text/plain. No body is `{}`."""
-    try:
-        body = await request.get_data()
-        return structure(parse_json(body) if body.strip() else {}, record)
-    except RequestEntityTooLarge:
-        message = f"the request body is over the limit of {request.max_content_length:,} bytes"
-        raise RequestError(message, "body_too_large") from None
-    except Malformed as error:
-        raise RequestError(f"invalid request body: {error.problems[0]}") from None
-
-
-def read_query(record: type[T]) -> T:
-    """An empty value counts as absent."""
-    try:
-        return structure({name: value or None for name, value in request.args.items()}, record)
-    except Malformed as error:
-        raise RequestError(f"invalid query: {error.problems[0]}") from None

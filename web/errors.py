@@ -14,7 +14,15 @@ class RequestError(Exception):
         self.details = details
 
 
+class BodyTooLarge(RequestError):
+    pass
+
+
 class Unauthorized(Exception):
+    pass
+
+
+class Throttled(Exception):
     pass
 
 

@@ -6,8 +6,8 @@ from contextlib import AsyncExitStack
 from types import TracebackType
 
 import trio
-from quart import Response, current_app
 from quart.wrappers.response import ResponseBody
+from quart_trio.wrappers import TrioResponse
 
 from ..supervisor import open_helpers
 
@@ -61,8 +61,12 @@ class Produced(ResponseBody):
             await self._sender.send(frames)
 
 
+class EventStream(TrioResponse):
+    default_mimetype = "text/event-stream"
+
+
 def stream(
     frames: AsyncGenerator[str, None] | Produced | str, headers: Mapping[str, str]
-) -> Response:
+) -> EventStream:
     all_headers = {"Cache-Control": "no-cache", "Connection": "keep-alive", **headers}
-    return current_app.response_class(frames, 200, all_headers, content_type="text/event-stream")
+    return EventStream(frames, 200, all_headers, content_type=EventStream.default_mimetype)

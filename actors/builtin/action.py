@@ -6,13 +6,12 @@ from typing import Annotated, Any, ClassVar, Literal, get_args, get_origin
 import attrs
 
 from ...state.autonomy import Autonomy
+from ...state.schema import SCALARS
 from ...state.strict import Must
 from ..model import Function
 from .errand import Errand
 
 Count = Annotated[int, Must("0 or more", lambda number: number >= 0)]
-
-_JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
 
 class Action(ABC):
@@ -49,4 +48,4 @@ def _schema(kind: Any) -> dict[str, Any]:
         return {"type": "string", "enum": list(get_args(kind))}
     if get_origin(kind):  # It has a rule, or may be None.
         return _schema(get_args(kind)[0])
-    return {"type": _JSON_TYPES[kind]}
+    return {"type": SCALARS[kind]}

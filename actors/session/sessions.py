@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection
 from functools import partial
+from typing import Literal
 
 import trio
 from attrs import frozen
@@ -25,7 +26,7 @@ _TIDY_INTERVAL = 3600
 @frozen
 class AgentStatus:
     record: SessionRecord
-    state: str
+    state: Literal["working", "idle", "stale"]
     phase: Phase | None
     last_progress: float
     background_commands: int

@@ -11,13 +11,13 @@ class ToolStatus:
     id: str
     alias: str
     protocol: str
-    state: ChildState = ChildState.STOPPED
-    pid: int | None = None
-    restarts: int = 0
-    uptime_seconds: float | None = None
-    reason: str | None = None
+    state: ChildState
+    pid: int | None
+    restarts: int
+    uptime_seconds: float | None
+    reason: str | None
     """Why it is not running."""
-    last_output: str | None = None
+    last_output: str | None
 
     def of_process(self, process: ChildStatistics, pid: int | None, tail: str) -> "ToolStatus":
         status = evolve(self, state=process.state, pid=pid, reason=None)

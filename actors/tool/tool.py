@@ -177,8 +177,8 @@ class Tool(Actor[_Message]):
         return self._stopped(None).of_process(process.statistics(), pid, self.kit.log.tail)
 
     def _stopped(self, reason: str | None) -> ToolStatus:
-        alias = self.entry.record.alias
-        return ToolStatus(self.id, alias, self.protocol, restarts=self._restarts, reason=reason)
+        names = self.id, self.entry.record.alias, self.protocol
+        return ToolStatus(*names, ChildState.STOPPED, None, self._restarts, None, reason, None)
 
     @property
     def _restarts(self) -> int:

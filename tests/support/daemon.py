@@ -14,6 +14,7 @@ import httpx2
 import tomli_w
 
 from .model import KEY, script
+from .openapi import check_against_document
 from .opentool import OpenTool, succeeded
 from .waiting import DEADLINE, until
 
@@ -107,6 +108,7 @@ class Daemon:
             verify=False,  # Loading certificates would take a tenth of a second.
             limits=httpx2.Limits(max_connections=None),
             trust_env=False,
+            event_hooks={"response": [check_against_document]},
         )
         self.opentool = OpenTool(self.discovery["opentool_url"], self.key)
         return self

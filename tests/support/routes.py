@@ -2,11 +2,18 @@
 
 import re
 
+from attrs import fields
+
 from roost.web.opentool import Gate, opentool_app
-from roost.web.rho import rho_app
+from roost.web.rho import Services, rho_app
+
+
+def rho_app_with(**services):
+    return rho_app("key", Services(**{f.name: services.get(f.name) for f in fields(Services)}))
+
 
 APPS = {
-    "rho": lambda: rho_app("key", None, None),
+    "rho": rho_app_with,
     "opentool": lambda: opentool_app("key", "", Gate(None, None), None, None, None, None),
 }
 

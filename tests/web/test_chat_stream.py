@@ -8,7 +8,7 @@ import trio
 from roost.actors.generation import Outcome
 from roost.state.records import StopReason, Usage
 from roost.supervisor import Journal
-from roost.web.rho import rho_app
+from tests.support.routes import rho_app_with
 
 
 async def stream_of(text):
@@ -19,7 +19,7 @@ async def stream_of(text):
             outcome=Outcome(StopReason.COMPLETED, 1, Usage(), None),
         )
 
-    app = rho_app("key", SimpleNamespace(submit=submit), [])
+    app = rho_app_with(sessions=SimpleNamespace(submit=submit))
     headers = {"X-API-Key": "key", "Accept": "text/event-stream"}
     transport = httpx2.ASGITransport(app)
     async with httpx2.AsyncClient(transport=transport, base_url="http://localhost") as client:

@@ -1,6 +1,7 @@
 import pytest
 
-from roost.web.rho.formats import duration, parse_autonomy, timestamp
+from roost.state.times import timestamp
+from roost.web.rho.formats import duration, parse_autonomy
 
 
 @pytest.mark.parametrize(

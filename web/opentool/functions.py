@@ -10,7 +10,7 @@ from ...actors.tool import Call, ToolPool, calls
 from ...client.models import Json
 from ...state.strict import Foreign, Must
 from ..access import allow
-from ..app import read_json
+from ..inputs import read_json
 from ..sse import Send
 from .failures import describe
 from .gate import Gate

@@ -12,7 +12,8 @@ from ...state.artifacts.manifest import LATEST, Label
 from ...state.strict import Foreign, unstructure
 from ...supervisor import Batch
 from ..access import allow
-from ..app import break_off_response, read_json, read_query
+from ..app import break_off_response
+from ..inputs import read_json, read_query
 from ..sse import Send
 from .failures import Failure
 from .gate import Gate

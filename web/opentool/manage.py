@@ -9,7 +9,7 @@ from ...client import models
 from ...state.api_keys import ApiKey
 from ...state.strict import Foreign, Must, unstructure
 from ..access import allow
-from ..app import read_json
+from ..inputs import read_json
 from .gate import Gate
 from .views import moment
 

@@ -11,7 +11,7 @@ from ...state.artifacts.manifest import Label
 from ...state.artifacts.staged import Expected
 from ...state.strict import Foreign, Must, unstructure
 from ..access import allow
-from ..app import read_json, read_query
+from ..inputs import read_json, read_query
 from .gate import Gate
 from .inputs import AliasQuery, PathText, to_path
 from .views import Views

@@ -14,7 +14,7 @@ from ...state.artifacts.manifest import Label
 from ...state.strict import Foreign, unstructure
 from ...supervisor import ChildState, open_helpers
 from ..access import allow
-from ..app import read_json, read_query
+from ..inputs import read_json, read_query
 from ..sse import Send
 from .gate import Gate
 from .streams import event, stream

@@ -9,7 +9,7 @@ from ...actors.tool import OPENTOOL
 from ...client import models
 from ...state.strict import unstructure
 from ..access import allow
-from ..app import read_query
+from ..inputs import read_query
 from ..sse import Send
 from .gate import Gate
 from .inputs import AliasQuery

@@ -1,5 +1,5 @@
 """The Rho Daemon API, and Roost's own routes beside it."""
 
-from .app import rho_app
+from .app import Services, rho_app
 
-__all__ = ["rho_app"]
+__all__ = ["Services", "rho_app"]

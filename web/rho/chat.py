@@ -1,31 +1,47 @@
 """Chat and cancel."""
 
 import json
-import os
 from collections.abc import AsyncGenerator
-from pathlib import Path
-from typing import Annotated
 
 import trio
-from attrs import frozen
-from quart import Blueprint, Response, request
+from attrs import asdict, frozen
+from quart import Blueprint, after_this_request, request
+from quart.typing import ResponseTypes
 from werkzeug.datastructures import MIMEAccept
 
+from ...actors import errors
 from ...actors.generation import Generation, Prompt
 from ...actors.session import Sessions
 from ...state.config import Dollars
-from ...state.strict import Must
+from ...state.errors import DiskFull, UnknownPersona, UnknownSession
+from ...state.records import StopReason
+from ...state.schema import as_json
+from ...supervisor import NotRunning
 from .. import sse
 from ..access import allow, key_holder
-from ..app import read_json, scope_of_request
+from ..app import scope_of_request
 from ..errors import RequestError
-from .failures import describe
-from .formats import Json, dollars, duration, parse_autonomy, parse_session_id
+from .failures import FailedMidway, describe
+from .formats import Name, dollars, duration, parse_autonomy, parse_directory, parse_session_id
+from .operation import Header, operation
 from .text_frames import TextFramer
 
-SESSION_HEADER = "X-Rho-Session-ID"
+_SESSION = Header("X-Rho-Session-ID", "The session that was made or continued")
 _BAD_ID = "invalid_session_id"
-_Name = Annotated[str, Must("at most 256 characters", lambda name: len(name) <= 256)]
+_CHAT_ERRORS = (
+    errors.AutonomyDenied,
+    errors.InvalidWorkspace,
+    errors.ModelUnavailable,
+    errors.Overloaded,
+    errors.PriceUnknown,
+    errors.ProviderError,
+    errors.QueueFull,
+    errors.UnknownModel,
+    DiskFull,
+    NotRunning,
+    UnknownPersona,
+    UnknownSession,
+)
 
 
 @frozen
@@ -34,57 +50,106 @@ class ChatRequest:
 
     prompt: str
     session_id: str = ""
-    model: _Name = ""
+    """The session to continue."""
+    model: Name = ""
+    """provider/model, or a name of the default model's provider."""
     max_turns: int = 0
     autonomy: str = ""
+    """supervised, basic, semi, full or yolo."""
     cwd: str = ""
-    agent: _Name = ""
+    """A folder to record. It does not change where tools work."""
+    agent: Name = ""
+    """A persona."""
     workspace: str = ""
+    """The folder where tools work."""
     detach: bool = False
+    """Answer 202 once the prompt is stored, and go on working."""
     approvals: bool = False
+    """Ask, where a call would be denied."""
     max_cost_usd: Dollars | None = None
+
+
+@frozen
+class ChatSummary:
+    session_id: str
+    tokens_in: int
+    tokens_out: int
+    cost_usd: float | None
+    """Null if the price is unknown."""
+    turns_taken: int
+    stop_reason: StopReason
+
+
+@frozen
+class ChatResponse(ChatSummary):
+    response: str
+    duration: str
+
+
+@frozen
+class Detached:
+    STATUS = 202
+
+    session_id: str
 
 
 @frozen
 class CancelRequest:
     session_id: str
     all: bool = False
+    """Cancel the queued prompts too."""
+
+
+@frozen
+class Cancelled:
+    cancelled: bool
 
 
 def chat_routes(sessions: Sessions) -> Blueprint:
-    routes = Blueprint("chat", __name__, url_prefix="/v1")
+    routes = Blueprint("agent", __name__, url_prefix="/v1")
 
     @routes.post("/chat")
     @allow(key_holder)
-    async def chat() -> Response | tuple[Json, int, dict[str, str]]:
+    @operation(*_CHAT_ERRORS, sends=_SESSION)
+    async def send_chat(body: ChatRequest) -> ChatResponse | sse.EventStream | Detached:
+        """Send a prompt. Hanging up cancels it.
+
+        A stream has the text as unnamed events, and then one `done` or `error` event.
+        """
         began = trio.current_time()
-        body = await read_json(ChatRequest)
         session_id = body.session_id.strip() and parse_session_id(body.session_id, _BAD_ID)
         prompt = await _parse_prompt(body)
         scope = trio.CancelScope() if body.detach else scope_of_request()
         generation = await sessions.submit(session_id or None, prompt, scope)
-        headers = {SESSION_HEADER: generation.session_id}
+        _name_in_reply(generation.session_id)
         if body.detach:
-            return {"session_id": generation.session_id}, 202, headers
+            return Detached(generation.session_id)
         if _wants_stream():
-            return sse.stream(_frames(generation), headers)
+            return sse.stream(_frames(generation), {})
 
-        response = await _whole_text(generation)
+        text = await _whole_text(generation)
         took = duration(trio.current_time() - began)
-        reply = {**_summary(generation), "response": response, "duration": took}
+        reply = ChatResponse(**asdict(_summary(generation)), response=text, duration=took)
         if error := generation.outcome.error:
-            envelope, status, _ = describe(error)
-            return reply | envelope, status, headers
-        return reply, 200, headers
+            raise FailedMidway(error, reply)
+        return reply
 
     @routes.post("/cancel")
     @allow(key_holder)
-    async def cancel() -> Json:
-        body = await read_json(CancelRequest)
+    @operation(errors.NothingToCancel, NotRunning)
+    async def cancel_generation(body: CancelRequest) -> Cancelled:
+        """End a session's generation and background commands, and answer once they are gone."""
         await sessions.cancel(parse_session_id(body.session_id, _BAD_ID), queued_too=body.all)
-        return {"cancelled": True}
+        return Cancelled(cancelled=True)
 
     return routes
+
+
+def _name_in_reply(session_id: str) -> None:
+    @after_this_request
+    async def add_header(response: ResponseTypes) -> ResponseTypes:
+        response.headers[_SESSION.name] = session_id
+        return response
 
 
 async def _parse_prompt(body: ChatRequest) -> Prompt:
@@ -93,8 +158,8 @@ async def _parse_prompt(body: ChatRequest) -> Prompt:
     return Prompt(
         body.prompt,
         model=body.model.strip() or None,
-        cwd=await _directory("cwd", body.cwd),
-        workspace=await _directory("workspace", body.workspace),
+        cwd=await parse_directory("cwd", body.cwd),
+        workspace=await parse_directory("workspace", body.workspace),
         persona=body.agent.strip() or None,
         autonomy=parse_autonomy(body.autonomy) if body.autonomy.strip() else None,
         max_turns=body.max_turns if body.max_turns > 0 else None,
@@ -102,22 +167,6 @@ async def _parse_prompt(body: ChatRequest) -> Prompt:
         approvals=body.approvals,
         detached=body.detach,
     )
-
-
-async def _directory(field: str, path: str) -> str | None:
-    return await trio.to_thread.run_sync(_real_directory, field, path) if path else None
-
-
-def _real_directory(field: str, path: str) -> str:
-    try:
-        real = os.path.realpath(os.path.expanduser(path), strict=True)
-        real.encode()
-        if Path(real).is_dir():
-            return real
-        cause = "not a directory"
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or str(error)
-    raise RequestError(f"{field} must be an existing directory", f"invalid_{field}", cause)
 
 
 def _wants_stream() -> bool:
@@ -155,18 +204,18 @@ async def _frames(generation: Generation) -> AsyncGenerator[str, None]:
 
 def _final_frame(generation: Generation) -> str:
     if error := generation.outcome.error:
-        envelope, _, _ = describe(error)
-        return sse.frame(envelope["error"], "error")
-    return sse.frame(json.dumps(_summary(generation)), "done")
+        return sse.frame(describe(error)[0].error, "error")
+    return sse.frame(json.dumps(as_json(_summary(generation))), "done")
 
 
-def _summary(generation: Generation) -> Json:
+def _summary(generation: Generation) -> ChatSummary:
     outcome = generation.outcome
-    return {
-        "session_id": generation.session_id,
-        "tokens_in": outcome.usage.tokens_in,
-        "tokens_out": outcome.usage.tokens_out,
-        "cost_usd": dollars(outcome.usage.cost_usd),
-        "turns_taken": outcome.turns,
-        "stop_reason": outcome.stop_reason,
-    }
+    usage = outcome.usage
+    return ChatSummary(
+        generation.session_id,
+        usage.tokens_in,
+        usage.tokens_out,
+        dollars(usage.cost_usd),
+        outcome.turns,
+        outcome.stop_reason,
+    )

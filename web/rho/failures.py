@@ -2,20 +2,31 @@
 
 import logging
 
+from attrs import frozen
 from quart import request
 from werkzeug.exceptions import HTTPException
 
 from ...actors import errors as actors
 from ...state import errors as state
+from ...state.schema import Json, as_json
 from ...supervisor import MailboxFull, NotRunning
-from ..errors import BUG, Forbidden, RequestError, Unauthorized, allowed_methods
-from .formats import Json, without_empty
+from ..errors import (
+    BUG,
+    BodyTooLarge,
+    Forbidden,
+    RequestError,
+    Throttled,
+    Unauthorized,
+    allowed_methods,
+)
 
 logger = logging.getLogger(__name__)
 
-Failure = tuple[Json, int, dict[str, str]]
+_Answer = tuple[int, str | None]
 
-_STATUS_AND_CODE: dict[type, tuple[int, str | None]] = {
+_STATUS_AND_CODE: dict[type, _Answer] = {
+    RequestError: (400, None),
+    BodyTooLarge: (400, "body_too_large"),
     actors.UnknownModel: (400, "invalid_chat_request"),
     state.UnknownPersona: (400, "invalid_chat_request"),
     actors.InvalidWorkspace: (400, "invalid_workspace"),
@@ -27,6 +38,7 @@ _STATUS_AND_CODE: dict[type, tuple[int, str | None]] = {
     actors.UnknownTool: (404, "not_found"),
     actors.UnknownApproval: (404, "not_found"),
     actors.NothingToCancel: (404, "not_found"),
+    Throttled: (429, "throttled"),
     actors.QueueFull: (429, "busy"),
     MailboxFull: (429, "busy"),
     state.StorageError: (500, "storage_failed"),
@@ -37,25 +49,50 @@ _STATUS_AND_CODE: dict[type, tuple[int, str | None]] = {
     NotRunning: (503, "unavailable"),
     state.DiskFull: (507, "disk_full"),
 }
+# Where Rho answers the same fault in another way.
+_ON_ONE_PATH: dict[tuple[str, type], _Answer] = {
+    ("/v1/chat", state.UnknownSession): (404, "session_not_found"),
+    ("/v1/graph/sync", BodyTooLarge): (413, "body_too_large"),
+}
 
 
-def describe(error: Exception) -> Failure:
+@frozen
+class Error:
+    error: str
+    code: str | None = None
+    details: str | None = None
+
+
+class FailedMidway(Exception):
+    """Its `cause` is reported along with the record of what had been done."""
+
+    def __init__(self, cause: Exception, so_far: object) -> None:
+        self.cause = cause
+        self.so_far = so_far
+
+
+def status_and_code(kind: type[Exception], path: str = "") -> _Answer:
+    if issubclass(kind, HTTPException):
+        return kind.code or 500, None
+    known = (_ON_ONE_PATH.get((path, each)) or _STATUS_AND_CODE.get(each) for each in kind.__mro__)
+    return next(filter(None, known), (500, None))
+
+
+def describe(error: Exception, path: str = "") -> tuple[Error, int]:
+    status, code = status_and_code(type(error), path)
     if isinstance(error, RequestError):
-        return without_empty(error=str(error), code=error.code, details=error.details), 400, {}
+        return Error(str(error), error.code or code, error.details), status
     if isinstance(error, HTTPException):
-        return {"error": error.name.lower()}, error.code or 500, allowed_methods(error)
-    for kind in type(error).__mro__:
-        if kind in _STATUS_AND_CODE:
-            status, code = _STATUS_AND_CODE[kind]
-            headers = {"Retry-After": "1"} if code == "busy" else {}
-            return without_empty(error=str(error), code=code), status, headers
-    return {"error": BUG}, 500, {}
+        return Error(error.name.lower()), status
+    return Error(BUG if (status, code) == (500, None) else str(error), code), status
 
 
-async def render_failure(error: Exception) -> Failure:
-    body, status, headers = describe(error)
-    if status == 500:
+async def render_failure(error: Exception) -> tuple[Json, int, dict[str, str]]:
+    so_far = {}
+    if isinstance(error, FailedMidway):
+        so_far, error = as_json(error.so_far), error.cause
+    envelope, status = describe(error, request.path)
+    if status == 500 and not so_far:  # A generation has logged its own.
         logger.error("%s %r failed", request.method, request.path, exc_info=error)
-    if isinstance(error, state.UnknownSession) and request.path == "/v1/chat":
-        body["code"] = "session_not_found"
-    return body, status, headers
+    retry = {"Retry-After": "1"} if envelope.code in ("busy", "throttled") else {}
+    return so_far | as_json(envelope), status, allowed_methods(error) | retry

@@ -1,14 +1,17 @@
 """Values as Rho's clients write and read them, which is the way of Go."""
 
+import os
 import re
-from datetime import UTC, datetime
-from typing import Any
+from pathlib import Path
+from typing import Annotated
+
+import trio
 
 from ...state.autonomy import Autonomy
-from ...state.strict import unstructure
+from ...state.strict import at_most
 from ..errors import RequestError
 
-Json = dict[str, Any]
+Name = Annotated[str, at_most(256)]
 
 _SESSION_ID = re.compile(r"[A-Za-z0-9._-]{1,128}")
 _AUTONOMY_NAMES = {
@@ -17,10 +20,6 @@ _AUTONOMY_NAMES = {
     "acceptedits": Autonomy.SEMI,
     "dontask": Autonomy.YOLO,
 }
-
-
-def timestamp(seconds: float) -> str:
-    return str(unstructure(datetime.fromtimestamp(seconds, UTC)))
 
 
 def duration(seconds: float) -> str:
@@ -32,10 +31,6 @@ def duration(seconds: float) -> str:
     hours, minutes = divmod(minutes, 60)
     larger = f"{hours}h{minutes}m" if hours else f"{minutes}m" if minutes else ""
     return f"{larger}{rest / 1000:g}s"
-
-
-def without_empty(**members: object) -> Json:
-    return {name: value for name, value in members.items() if value}
 
 
 def parse_session_id(text: str, code: str) -> str:
@@ -52,6 +47,22 @@ def parse_autonomy(text: str) -> Autonomy:
     if name not in _AUTONOMY_NAMES:
         raise RequestError(f"autonomy must be one of {', '.join(Autonomy)}", "invalid_chat_request")
     return _AUTONOMY_NAMES[name]
+
+
+async def parse_directory(field: str, path: str) -> str | None:
+    return await trio.to_thread.run_sync(_real_directory, field, path) if path else None
+
+
+def _real_directory(field: str, path: str) -> str:
+    try:
+        real = os.path.realpath(os.path.expanduser(path), strict=True)
+        real.encode()
+        if Path(real).is_dir():
+            return real
+        cause = "not a directory"
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or str(error)
+    raise RequestError(f"{field} must be an existing directory", f"invalid_{field}", cause)
 
 
 def dollars(amount: float | None) -> float | None:

@@ -1,151 +1,166 @@
-"""Listing, reading and deleting sessions."""
+"""Listing, describing and deleting sessions."""
 
 import time
 from collections.abc import Collection
+from typing import Literal
 
-from quart import Blueprint, request
+from attrs import frozen
+from quart import Blueprint
 
+from ...actors.generation import Phase
 from ...actors.session import AgentStatus, Sessions
-from ...state.records import (
-    AssistantMessage,
-    SessionRecord,
-    StopReason,
-    StoredMessage,
-    ToolCall,
-    ToolResult,
-    UserMessage,
-)
+from ...state.errors import DiskFull, UnknownSession
+from ...state.records import SessionRecord
+from ...state.times import Time, timestamp
+from ...supervisor import NotRunning
 from ..access import allow, key_holder
-from .formats import Json, dollars, parse_session_id, timestamp, without_empty
+from ..errors import RequestError
+from .formats import dollars, parse_session_id
+from .operation import operation
+from .paging import PageQuery
 
-DEFAULT_MESSAGES = 50
 DEFAULT_SESSIONS = 1000
-LARGEST_PAGE = 10_000
-_LARGEST_OFFSET = 2**62
+
+
+@frozen
+class ListQuery(PageQuery):
+    all: bool = False
+    """Page through every session, and not only the active ones."""
+
+
+@frozen
+class Agent:
+    session_id: str
+    state: Literal["working", "idle", "stale"]
+    phase: Phase | None
+    last_progress: Time
+    background_commands: int
+    turns: int
+    cwd: str
+    last_used: Time
+    workspace: str | None = None
+    agent: str | None = None
+    stop_reason: str | None = None
+
+
+@frozen
+class Agents:
+    generated_at: Time
+    agents: list[Agent]
+
+
+@frozen
+class Session:
+    id: str
+    created_at: Time
+    last_used: Time
+    turns: int
+    cwd: str
+    agent: str | None = None
+
+
+@frozen
+class SessionDetail:
+    id: str
+    created_at: Time
+    updated_at: Time
+    model: str
+    provider: str
+    cwd: str
+    name: str
+    message_count: int
+    tool_calls: int
+    tokens_in: int
+    tokens_out: int
+    cost_usd: float | None
+    """Null if a price is unknown."""
+    workspace: str | None = None
+    agent: str | None = None
+
+
+@frozen
+class Deleted:
+    id: str
+    deleted: bool
 
 
 def session_routes(sessions: Sessions) -> Blueprint:
     routes = Blueprint("sessions", __name__, url_prefix="/v1")
 
-    async def listed() -> Collection[SessionRecord]:
-        if request.args.get("all", "").lower() in ("1", "true"):
-            return await sessions.page(*_page(DEFAULT_SESSIONS))
+    async def listed(query: ListQuery) -> Collection[SessionRecord]:
+        if query.all:
+            return await sessions.page(*query.bounds(DEFAULT_SESSIONS))
         return sessions.active()
 
     @routes.get("/agent/status")
     @allow(key_holder)
-    async def agent_status() -> Json:
-        agents = [_agent(sessions.status(record)) for record in await listed()]
-        return {"generated_at": timestamp(time.time()), "agents": agents}
+    @operation()
+    async def agent_live_status(query: ListQuery) -> Agents:
+        """What each active session is doing."""
+        agents = [_agent(sessions.status(record)) for record in await listed(query)]
+        return Agents(timestamp(time.time()), agents)
 
     @routes.get("/sessions")
     @allow(key_holder)
-    async def list_sessions() -> list[Json]:
-        return [_summary(record) for record in await listed()]
+    @operation()
+    async def list_sessions(query: ListQuery) -> list[Session]:
+        """The active sessions."""
+        return [_summary(record) for record in await listed(query)]
 
     @routes.get("/sessions/<id>")
     @allow(key_holder)
-    async def get_session(id: str) -> Json:
+    @operation(UnknownSession)
+    async def get_session(id: str) -> SessionDetail:
+        """One session, with its totals."""
         return _detail(await sessions.get(id))
 
     @routes.delete("/sessions/<id>")
     @allow(key_holder)
-    async def delete_session(id: str) -> Json:
-        session_id = parse_session_id(id, "invalid_id")
-        await sessions.delete(session_id)
-        return {"id": session_id, "deleted": True}
-
-    @routes.get("/sessions/<id>/messages")
-    @allow(key_holder)
-    async def list_messages(id: str) -> Json:
-        offset, limit = _page(DEFAULT_MESSAGES)
-        record, found = await sessions.messages(id, offset, limit)
-        return {
-            "data": [_message(stored) for stored in found],
-            "total": record.message_count,
-            "offset": offset,
-            "limit": limit,
-            "has_more": offset + len(found) < record.message_count,
-        }
+    @operation(RequestError, UnknownSession, NotRunning, DiskFull)
+    async def delete_session(id: str) -> Deleted:
+        """Cancel a session's work, and delete it."""
+        await sessions.delete(session_id := parse_session_id(id, "invalid_id"))
+        return Deleted(session_id, deleted=True)
 
     return routes
 
 
-def _page(default_limit: int) -> tuple[int, int]:
-    """As in Rho, an unusable value means the default."""
-    offset = request.args.get("offset", 0, int)
-    limit = request.args.get("limit", 0, int)
-    return (
-        min(max(offset, 0), _LARGEST_OFFSET),
-        min(limit, LARGEST_PAGE) if limit > 0 else default_limit,
+def _agent(status: AgentStatus) -> Agent:
+    record = status.record
+    return Agent(
+        record.id,
+        status.state,
+        status.phase,
+        timestamp(status.last_progress),
+        status.background_commands,
+        record.turns,
+        record.cwd,
+        timestamp(record.last_used),
+        record.workspace,
+        record.persona,
+        record.stop_reason,
     )
 
 
-def _agent(status: AgentStatus) -> Json:
-    record = status.record
-    return {
-        "session_id": record.id,
-        "state": status.state,
-        "phase": status.phase,
-        "last_progress": timestamp(status.last_progress),
-        "background_commands": status.background_commands,
-        "turns": record.turns,
-        "cwd": record.cwd,
-        "last_used": timestamp(record.last_used),
-        **without_empty(
-            workspace=record.workspace, agent=record.persona, stop_reason=record.stop_reason
-        ),
-    }
+def _summary(record: SessionRecord) -> Session:
+    times = timestamp(record.created_at), timestamp(record.last_used)
+    return Session(record.id, *times, record.turns, record.cwd, record.persona)
 
 
-def _summary(record: SessionRecord) -> Json:
-    return {
-        "id": record.id,
-        "created_at": timestamp(record.created_at),
-        "last_used": timestamp(record.last_used),
-        "turns": record.turns,
-        "cwd": record.cwd,
-        **without_empty(agent=record.persona),
-    }
-
-
-def _detail(record: SessionRecord) -> Json:
-    return {
-        "id": record.id,
-        "created_at": timestamp(record.created_at),
-        "updated_at": timestamp(record.last_used),
-        "model": record.model,
-        "provider": record.model.partition("/")[0],
-        "cwd": record.cwd,
-        "name": record.name,
-        "message_count": record.message_count,
-        "tool_calls": record.tool_calls,
-        "tokens_in": record.tokens_in,
-        "tokens_out": record.tokens_out,
-        "cost_usd": dollars(record.cost_usd),
-        **without_empty(workspace=record.workspace, agent=record.persona),
-    }
-
-
-def _message(stored: StoredMessage) -> Json:
-    match stored.message:
-        case UserMessage(text):
-            shown = without_empty(role="user", content=text)
-        case AssistantMessage(text, calls):
-            content = text or (" " if calls else "")
-            shown = without_empty(role="assistant", content=content, tool_use=[*map(_call, calls)])
-        case ToolResult(call_id, text, is_error, verdict):
-            result = {"tool_use_id": call_id, "content": text, **without_empty(is_error=is_error)}
-            shown = without_empty(
-                role="user", content=text, tool_results=[result], permission=verdict
-            )
-    if stored.stop_reason not in (None, StopReason.COMPLETED):
-        shown |= without_empty(stop_reason=stored.stop_reason, stop_detail=stored.stop_detail)
-    return shown
-
-
-def _call(call: ToolCall) -> Json:
-    """The Go client cannot decode a page in which any call's arguments are not an object."""
-    arguments = call.parsed_arguments
-    raw = {"raw_arguments": call.arguments} if arguments is None else {}
-    return {"id": call.id, "name": call.name, "arguments": arguments or {}, **raw}
+def _detail(record: SessionRecord) -> SessionDetail:
+    return SessionDetail(
+        record.id,
+        timestamp(record.created_at),
+        timestamp(record.last_used),
+        record.model,
+        record.provider,
+        record.cwd,
+        record.name,
+        record.message_count,
+        record.tool_calls,
+        record.tokens_in,
+        record.tokens_out,
+        dollars(record.cost_usd),
+        record.workspace,
+        record.persona,
+    )

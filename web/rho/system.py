@@ -3,13 +3,72 @@
 import time
 from importlib.metadata import version
 
+from attrs import frozen
 from quart import Blueprint
 
 from ...actors.errors import ActorError
 from ...actors.session import Sessions
+from ...state.times import Time, timestamp
 from ...supervisor import NotRunning
 from ..access import allow, anyone, key_holder
-from .formats import Json, dollars, duration, timestamp, without_empty
+from .formats import dollars, duration
+from .operation import operation
+
+
+@frozen
+class Health:
+    status: str
+    version: str
+    uptime: str
+    active_sessions: int
+    started_at: Time
+
+
+@frozen
+class Ready:
+    ready: bool
+    uptime: str
+
+
+@frozen
+class NotReady(Ready):
+    STATUS = 503
+
+    reason: str
+
+
+@frozen
+class Permission:
+    secret_values_redacted: bool
+
+
+@frozen
+class Budgets:
+    cost_today_usd: float | None
+    unpriced_requests_today: int
+    max_daily_cost_usd: float | None
+
+
+@frozen
+class Subsystem:
+    state: str
+    active: int = 0
+
+
+@frozen
+class Snapshot:
+    schema_version: str
+    rho_version: str
+    workspace: str
+    generated_at: Time
+    permission: Permission
+    budgets: Budgets
+    session_recovery_state: str
+    sessions: Subsystem
+    mcp: Subsystem
+    skills: Subsystem
+    hooks: Subsystem
+    swift: Subsystem
 
 
 def system_routes(sessions: Sessions) -> Blueprint:
@@ -22,43 +81,42 @@ def system_routes(sessions: Sessions) -> Blueprint:
 
     @routes.get("/health")
     @allow(anyone)
-    async def health() -> Json:
-        return {
-            "status": "ok",
-            "version": roost_version,
-            "uptime": uptime(),
-            "active_sessions": len(sessions.active()),
-            "started_at": started_at,
-        }
+    @operation()
+    async def health_check() -> Health:
+        """Whether the daemon is up."""
+        return Health("ok", roost_version, uptime(), len(sessions.active()), started_at)
 
     @routes.get("/ready")
     @allow(anyone)
-    async def ready() -> tuple[Json, int]:
+    @operation()
+    async def readiness_probe() -> Ready | NotReady:
+        """Whether a prompt would be taken. The model is not called."""
         try:
             sessions.check_ready()
         except (ActorError, NotRunning) as error:
-            return {"ready": False, "reason": str(error), "uptime": uptime()}, 503
-        return {"ready": True, "uptime": uptime()}, 200
+            return NotReady(False, uptime(), str(error))
+        return Ready(True, uptime())
 
     @routes.get("/status")
     @allow(key_holder)
-    async def status() -> Json:
-        engine = sessions.engine
+    @operation()
+    async def status_snapshot() -> Snapshot:
+        """The version, the start-up folder and today's spend."""
+        engine, absent = sessions.engine, Subsystem("not_loaded")
         spent, unpriced = engine.ledger.today()
-        return {
-            "schema_version": "1",
-            "rho_version": roost_version,
-            "workspace": str(engine.runtime.workspace),
-            "generated_at": timestamp(time.time()),
-            "permission": {"secret_values_redacted": True},
-            "budgets": {
-                "cost_today_usd": dollars(spent),
-                "unpriced_requests_today": unpriced,
-                "max_daily_cost_usd": engine.config.max_daily_cost_usd,
-            },
-            "session_recovery_state": "available",
-            "sessions": without_empty(state="available", active=len(sessions.active())),
-            **{part: {"state": "not_loaded"} for part in ("mcp", "skills", "hooks", "swift")},
-        }
+        return Snapshot(
+            schema_version="1",
+            rho_version=roost_version,
+            workspace=str(engine.runtime.workspace),
+            generated_at=timestamp(time.time()),
+            permission=Permission(secret_values_redacted=True),
+            budgets=Budgets(dollars(spent), unpriced, engine.config.max_daily_cost_usd),
+            session_recovery_state="available",
+            sessions=Subsystem("available", len(sessions.active())),
+            mcp=absent,
+            skills=absent,
+            hooks=absent,
+            swift=absent,
+        )
 
     return routes

@@ -1,0 +1,77 @@
+"""Roost's own routes for its tools."""
+
+from attrs import frozen
+from quart import Blueprint
+
+from ...actors.errors import ToolStartFailed, UnknownTool
+from ...actors.tool import ToolPool, ToolStatus
+from ...state.strict import Tolerant
+from ...supervisor import MailboxFull, NotRunning
+from ..access import allow, key_holder
+from .operation import operation
+
+_STARTING = (UnknownTool, ToolStartFailed, MailboxFull, NotRunning)
+
+
+@frozen
+class LogQuery(Tolerant):
+    cursor: int | None = None
+    """From an earlier reply, to get only what is new."""
+
+
+@frozen
+class ToolLog:
+    id: str
+    output: str
+    cursor: int
+    gap: bool
+    """Some output is no longer held."""
+
+
+def tool_routes(tools: ToolPool) -> Blueprint:
+    routes = Blueprint("tools", __name__, url_prefix="/v1/tools")
+
+    @routes.get("")
+    @allow(key_holder)
+    @operation()
+    async def list_tools() -> list[ToolStatus]:
+        """The status of every tool."""
+        return [tool.status() for tool in tools]
+
+    @routes.get("/<id>")
+    @allow(key_holder)
+    @operation(UnknownTool)
+    async def get_tool(id: str) -> ToolStatus:
+        """The status of one tool."""
+        return tools.get(id).status()
+
+    @routes.post("/<id>/start")
+    @allow(key_holder)
+    @operation(*_STARTING)
+    async def start_tool(id: str) -> ToolStatus:
+        """Start a tool, and answer once it is ready."""
+        return await tools.get(id).start()
+
+    @routes.post("/<id>/stop")
+    @allow(key_holder)
+    @operation(UnknownTool, NotRunning)
+    async def stop_tool(id: str) -> ToolStatus:
+        """Stop a tool, and answer once its whole process tree is gone."""
+        return await tools.get(id).stop()
+
+    @routes.post("/<id>/restart")
+    @allow(key_holder)
+    @operation(*_STARTING)
+    async def restart_tool(id: str) -> ToolStatus:
+        """Stop a tool and start it again."""
+        return await tools.get(id).start(afresh=True)
+
+    @routes.get("/<id>/logs")
+    @allow(key_holder)
+    @operation(UnknownTool)
+    async def get_tool_log(id: str, query: LogQuery) -> ToolLog:
+        """A tool's recent standard output and error."""
+        page = tools.get(id).kit.log.read(query.cursor)
+        return ToolLog(id, page.output, page.cursor, page.gap)
+
+    return routes
