@@ -97,7 +97,7 @@ class Daemon:
                 builder = Builder(runtime, catalog, jobs, config.server.build_timeout)
                 engine = await self._engine(runtime, models, http, tools, staging)
                 sessions = Sessions(engine, await Roster.load(store))
-                rho_app = rho.rho_app(key, rho.Services(sessions, engine.approvals, tools))
+                rho_app = rho.rho_app(key, rho.Services(store, sessions, engine.approvals, tools))
                 opentool_app = opentool.opentool_app(
                     key, self._prefix, gate, catalog, tools, builder, Puller(http, catalog, jobs)
                 )

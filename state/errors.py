@@ -35,6 +35,20 @@ class UnknownSession(StateError):
         super().__init__(f"there is no session {session_id}")
 
 
+class LeaseOwned(StateError):
+    def __init__(self, session_id: str) -> None:
+        super().__init__(f"the lease on session {session_id} is held under another fence")
+
+
+class GraphConflict(StateError):
+    """A sync contradicts its own project, or an earlier sync."""
+
+
+class UnknownReview(StateError):
+    def __init__(self, review_id: object) -> None:
+        super().__init__(f"there is no review {review_id}")
+
+
 class UnknownPersona(StateError):
     pass
 

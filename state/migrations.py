@@ -155,6 +155,121 @@ MIGRATIONS = (
         PRIMARY KEY (session_id, action)
     );
     """,
+    """
+    CREATE TABLE leases (
+        id    TEXT PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
+        fence TEXT NOT NULL
+    );
+
+    CREATE TABLE syncs (
+        project TEXT NOT NULL,
+        id      TEXT NOT NULL,
+        digest  TEXT NOT NULL,
+        PRIMARY KEY (project, id)
+    );
+
+    -- Each is here with an empty `session`, for the whole project, and for each session it came in.
+    CREATE TABLE facts (
+        arrival INTEGER PRIMARY KEY,
+        project TEXT NOT NULL,
+        session TEXT NOT NULL,
+        kind    TEXT NOT NULL CHECK (kind IN ('nodes', 'edges', 'events')),
+        id      TEXT NOT NULL,
+        json    TEXT NOT NULL,
+        UNIQUE (project, session, kind, id)
+    );
+    CREATE INDEX facts_by_arrival ON facts (project, session, kind, arrival);
+
+    CREATE TABLE reviews (
+        id            INTEGER PRIMARY KEY AUTOINCREMENT,
+        sha           TEXT NOT NULL,
+        repository    TEXT NOT NULL,
+        model         TEXT NOT NULL,
+        concerns      TEXT NOT NULL,
+        created_at    REAL NOT NULL,
+        status        TEXT NOT NULL,
+        attempts      INTEGER NOT NULL,
+        subject       TEXT NOT NULL,
+        session_id    TEXT,
+        parts         INTEGER NOT NULL,
+        parts_done    INTEGER NOT NULL,
+        finding_count INTEGER NOT NULL,
+        max_severity  TEXT,
+        tokens_in     INTEGER NOT NULL,
+        tokens_out    INTEGER NOT NULL,
+        cost_usd      REAL,
+        finished_at   REAL,
+        error         TEXT,
+        report        TEXT NOT NULL
+    );
+    CREATE INDEX reviews_by_commit ON reviews (sha);
+    CREATE INDEX reviews_by_status ON reviews (status);
+
+    -- Sums by the hour since 1970, so that statistics read neither every session nor every request.
+    CREATE TABLE hourly_sessions (
+        hour       INTEGER NOT NULL,
+        model      TEXT NOT NULL,
+        sessions   INTEGER NOT NULL,
+        messages   INTEGER NOT NULL,
+        tool_calls INTEGER NOT NULL,
+        PRIMARY KEY (hour, model)
+    ) WITHOUT ROWID;
+    INSERT INTO hourly_sessions
+        SELECT CAST(created_at / 3600 AS INT), model, count(*), sum(message_count), sum(tool_calls)
+        FROM sessions GROUP BY 1, 2;
+
+    -- A procedure: inserting into it adds to an hour.
+    CREATE VIEW add_sessions AS SELECT * FROM hourly_sessions;
+    CREATE TRIGGER sessions_added INSTEAD OF INSERT ON add_sessions BEGIN
+        INSERT INTO hourly_sessions
+            VALUES (CAST(NEW.hour AS INT), NEW.model, NEW.sessions, NEW.messages, NEW.tool_calls)
+            ON CONFLICT DO UPDATE SET
+                sessions = sessions + NEW.sessions,
+                messages = messages + NEW.messages,
+                tool_calls = tool_calls + NEW.tool_calls;
+    END;
+    CREATE TRIGGER session_made AFTER INSERT ON sessions BEGIN
+        INSERT INTO add_sessions
+            VALUES (NEW.created_at / 3600, NEW.model, 1, NEW.message_count, NEW.tool_calls);
+    END;
+    CREATE TRIGGER session_changed
+    AFTER UPDATE OF created_at, model, message_count, tool_calls ON sessions BEGIN
+        INSERT INTO add_sessions VALUES
+            (OLD.created_at / 3600, OLD.model, -1, -OLD.message_count, -OLD.tool_calls),
+            (NEW.created_at / 3600, NEW.model, 1, NEW.message_count, NEW.tool_calls);
+    END;
+    CREATE TRIGGER session_deleted AFTER DELETE ON sessions BEGIN
+        INSERT INTO add_sessions
+            VALUES (OLD.created_at / 3600, OLD.model, -1, -OLD.message_count, -OLD.tool_calls);
+    END;
+
+    CREATE TABLE hourly_spend (
+        hour           INTEGER NOT NULL,
+        model          TEXT NOT NULL,
+        calls          INTEGER NOT NULL,
+        unpriced_calls INTEGER NOT NULL,
+        tokens_in      INTEGER NOT NULL,
+        tokens_out     INTEGER NOT NULL,
+        cost_usd       REAL NOT NULL,
+        PRIMARY KEY (hour, model)
+    ) WITHOUT ROWID;
+    INSERT INTO hourly_spend
+        SELECT CAST(at / 3600 AS INT), model, count(*), count(*) - count(cost_usd),
+            sum(tokens_in), sum(tokens_out), total(cost_usd)
+        FROM requests GROUP BY 1, 2;
+
+    CREATE TRIGGER request_made AFTER INSERT ON requests BEGIN
+        INSERT INTO hourly_spend VALUES (
+            CAST(NEW.at / 3600 AS INT), NEW.model, 1, NEW.cost_usd IS NULL,
+            NEW.tokens_in, NEW.tokens_out, coalesce(NEW.cost_usd, 0)
+        ) ON CONFLICT DO UPDATE SET
+            calls = calls + 1,
+            unpriced_calls = unpriced_calls + excluded.unpriced_calls,
+            tokens_in = tokens_in + excluded.tokens_in,
+            tokens_out = tokens_out + excluded.tokens_out,
+            cost_usd = cost_usd + excluded.cost_usd;
+    END;
+    """,
 )
 
 

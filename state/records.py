@@ -105,6 +105,7 @@ class StoredMessage:
     stop_reason: StopReason | None = None
     """Set on the last message of a generation."""
     stop_detail: str | None = None
+    created_at: float = 0.0
 
 
 @frozen
@@ -112,6 +113,7 @@ class SessionRecord:
     id: str
     name: str
     model: str
+    """Empty until its first prompt, if it was made without one."""
     cwd: str
     created_at: float
     last_used: float

@@ -27,6 +27,12 @@ def create(db: Connection, record: SessionRecord) -> None:
     insert(db, "sessions", asdict(record))
 
 
+def fill_in(db: Connection, record: SessionRecord) -> None:
+    """Give a session that was made without a prompt what its first one decides."""
+    query = "UPDATE sessions SET name = ?, model = ?, cwd = ? WHERE id = ? AND model = ''"
+    db.execute(query, (record.name, record.model, record.cwd, record.id))
+
+
 def get(db: Connection, session_id: str) -> SessionRecord:
     return _only(db.execute("SELECT * FROM sessions WHERE id = ?", (session_id,)), session_id)
 
@@ -48,9 +54,10 @@ def delete(db: Connection, session_id: str) -> None:
     _only(db.execute("DELETE FROM sessions WHERE id = ? RETURNING *", (session_id,)), session_id)
 
 
-def used_since(db: Connection, moment: float) -> list[SessionRecord]:
-    rows = db.execute("SELECT * FROM sessions WHERE last_used >= ? ORDER BY last_used", (moment,))
-    return [SessionRecord(**row) for row in rows]
+def used_since(db: Connection, moment: float, limit: int) -> list[SessionRecord]:
+    """The latest of them, oldest first."""
+    query = "SELECT * FROM sessions WHERE last_used >= ? ORDER BY last_used DESC LIMIT ?"
+    return [SessionRecord(**row) for row in db.execute(query, (moment, limit))][::-1]
 
 
 def page(db: Connection, offset: int, limit: int) -> list[SessionRecord]:
@@ -147,7 +154,9 @@ def _columns(message: Message) -> dict[str, object]:
 
 def _stored(row: Row) -> StoredMessage:
     reason = row["stop_reason"] and StopReason(row["stop_reason"])
-    return StoredMessage(row["position"], _message(row), reason, row["stop_detail"])
+    return StoredMessage(
+        row["position"], _message(row), reason, row["stop_detail"], row["created_at"]
+    )
 
 
 def _message(row: Row) -> Message:

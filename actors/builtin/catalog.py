@@ -1,5 +1,6 @@
 """Every built-in tool, and the way from a model's call to one of them."""
 
+from ...state.autonomy import Autonomy
 from ...state.errors import Malformed
 from ...state.records import ToolCall
 from ...state.strict import structure
@@ -12,10 +13,17 @@ from .write import Edit, Write
 TOOLS: tuple[type[Action], ...] = (Read, Write, Edit, Glob, Grep, LS, Bash, BashOutput, BashStop)
 FUNCTIONS = {tool: tool.function() for tool in TOOLS}
 _BY_NAME = {tool.__name__.lower(): tool for tool in TOOLS}
+_RISKS = {Autonomy.BASIC: "low", Autonomy.SEMI: "medium"}
 
 
 def find_tool(name: str) -> type[Action] | None:
     return _BY_NAME.get(name.lower())
+
+
+def risk_of(name: str) -> str:
+    """In Rho's terms."""
+    tool = find_tool(name)
+    return _RISKS.get(tool.LEVEL, "high") if tool else "high"
 
 
 def parse_call(call: ToolCall, offered: list[type[Action]]) -> Action:

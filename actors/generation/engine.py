@@ -41,7 +41,7 @@ class Engine:
         """Raises the reason why the prompt cannot be answered, if there is one."""
         config, autonomy = self.config, self._autonomy(prompt)
         persona = await self._persona(prompt.persona or (stored.persona if stored else None))
-        if stored and not prompt.model:
+        if stored and stored.model and not prompt.model:
             model = self.models.resolve_stored(stored.model)
         else:
             model = self.models.resolve(prompt.model or (persona.model if persona else None))

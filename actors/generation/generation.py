@@ -45,6 +45,7 @@ class Generation:
         `when_room` takes over its last write if the disk is full.
         """
         self.session_id = transcript.record.id
+        self.fence = prompt.fence
         self._prompt = prompt
         self._setup = setup
         self._engine = engine
@@ -53,6 +54,7 @@ class Generation:
         self._when_room = when_room
         self._progress = Progress()
         self._turn = trio.Event()
+        self._why_cancelled: str | None = None
         self._agent: Agent | None = None
         self._outcome: Outcome | None = None
 
@@ -73,7 +75,8 @@ class Generation:
         """Every earlier generation of the session has ended."""
         self._turn.set()
 
-    def cancel(self) -> None:
+    def cancel(self, why: str | None = None) -> None:
+        self._why_cancelled = self._why_cancelled or why
         self._scope.cancel()
 
     async def wait_accepted(self) -> None:
@@ -104,7 +107,7 @@ class Generation:
             with self._scope:
                 reason = await self._answer(background)
             if self._scope.cancelled_caught:
-                reason = StopReason.CANCELLED
+                reason, detail = StopReason.CANCELLED, self._why_cancelled
         except CapReached as cap:
             reason, detail = cap.reason, str(cap)
             # Rho's clients know no stop reason, and would take the text so far for a whole answer.

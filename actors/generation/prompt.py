@@ -21,6 +21,8 @@ class Prompt:
     max_cost_usd: float | None = None
     approvals: bool = False
     detached: bool = False
+    fence: str | None = None
+    """Of the lease that its sender believes to hold."""
 
 
 @frozen

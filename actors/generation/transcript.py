@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from sqlite3 import Connection
 from typing import Concatenate, ParamSpec, TypeVar
 
-from ...state import generations, recall, sessions, spend
+from ...state import generations, leases, recall, sessions, spend
 from ...state.generations import Ticket
 from ...state.recall import View
 from ...state.records import AssistantMessage, Message, SessionRecord, StopReason, StoredMessage
@@ -48,6 +48,9 @@ class Transcript:
         def change(db: Connection) -> tuple[Ticket, SessionRecord]:
             if self._is_new:
                 sessions.create(db, self.record)
+            elif not self.record.message_count:
+                sessions.fill_in(db, self.record)
+            leases.check(db, self.record.id, prompt.fence)
             record = sessions.touch(db, self.record.id, prompt.cwd)
             ticket = generations.enqueue(db, record.id, prompt.text)
             return ticket, _begin(db, ticket, prompt, setup) if begin else record

@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Collection, Container
-from itertools import takewhile
 
 from ...state import sessions
 from ...state.records import SessionRecord
 from ...state.store import Store
 
 ACTIVE_FOR = 24 * 3600
+MAX_LISTED = 1000
 
 
 class Roster:
@@ -17,7 +17,7 @@ class Roster:
 
     @classmethod
     async def load(cls, store: Store) -> "Roster":
-        return cls(await store.read(sessions.used_since, time.time() - ACTIVE_FOR))
+        return cls(await store.read(sessions.used_since, time.time() - ACTIVE_FOR, MAX_LISTED))
 
     def get(self, session_id: str) -> SessionRecord | None:
         return self._records.get(session_id)
@@ -33,9 +33,14 @@ class Roster:
         self._records.pop(session_id, None)
 
     def expire(self, keep: Container[str]) -> None:
-        cutoff = time.time() - ACTIVE_FOR
-        old = takewhile(lambda record: record.last_used < cutoff, self._records.values())
-        for session_id in [record.id for record in old if record.id not in keep]:
+        cutoff, excess = time.time() - ACTIVE_FOR, len(self._records) - MAX_LISTED
+        expired: list[str] = []
+        for record in self._records.values():
+            if record.last_used >= cutoff and len(expired) >= excess:
+                break
+            if record.id not in keep:
+                expired.append(record.id)
+        for session_id in expired:
             del self._records[session_id]
 
     def records(self) -> Collection[SessionRecord]:

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+import trio
 from attrs import frozen
 
 from ...state.errors import UnknownSession
@@ -29,7 +30,15 @@ class _Cancel:
 
 @frozen
 class _Delete:
+    check: Callable[[], Awaitable[None]]
+    erase: Callable[[], Awaitable[None]]
     reply: Reply[None]
+
+
+@frozen
+class _TakeOver:
+    store_fence: Callable[[], Awaitable[str]]
+    reply: Reply[str]
 
 
 @frozen
@@ -37,20 +46,19 @@ class _WorkEnded:
     pass
 
 
-_Message = _Submit | _Cancel | _Delete | _WorkEnded
+_Message = _Submit | _Cancel | _Delete | _TakeOver | _WorkEnded
 
 
 class Session(Actor[_Message]):
-    def __init__(
-        self, id: str, erase: Callable[[], Awaitable[None]], on_retire: Callable[["Session"], None]
-    ) -> None:
+    def __init__(self, id: str, on_retire: Callable[["Session"], None]) -> None:
         super().__init__(f"session {id}", capacity=2 * MAX_PROMPTS)
         self.id = id
-        self._erase = erase
         self._on_retire = on_retire
         self._generations: list[Generation] = []
         self._background: Background | None = None
         self._deleting = False
+        # Or a delete that has passed the old fence could erase the session of its new holder.
+        self._ownership = trio.Lock()
 
     @property
     def active(self) -> Generation | None:
@@ -75,8 +83,14 @@ class Session(Actor[_Message]):
     async def cancel(self, *, queued_too: bool) -> None:
         await self._mailbox.ask(partial(_Cancel, queued_too), urgent=True)
 
-    async def delete(self) -> None:
-        await self._mailbox.ask(_Delete, urgent=True)
+    async def delete(
+        self, check: Callable[[], Awaitable[None]], erase: Callable[[], Awaitable[None]]
+    ) -> None:
+        """Unless `check` raises, end all its work and then `erase` it."""
+        await self._mailbox.ask(partial(_Delete, check, erase), urgent=True)
+
+    async def take_over(self, store_fence: Callable[[], Awaitable[str]]) -> str:
+        return await self._mailbox.ask(partial(_TakeOver, store_fence))
 
     def _begin(self) -> None:
         self._background = Background(self._children, partial(self._notify, _WorkEnded()))
@@ -86,7 +100,7 @@ class Session(Actor[_Message]):
         assert background
         self._generations = self._unfinished()
         match message:
-            case _Submit(reply=reply) | _Delete(reply=reply) if self._deleting:
+            case _Submit(reply=reply) if self._deleting:
                 reply.fail(UnknownSession(self.id))
             case _Submit(reply=reply) if len(self._generations) >= MAX_PROMPTS:
                 reply.fail(QueueFull(f"{self.name} is at its limit of {MAX_PROMPTS} prompts"))
@@ -101,11 +115,11 @@ class Session(Actor[_Message]):
                 cancelled = self._cancel(self._generations if queued_too else self._generations[:1])
                 wait = partial(_wait_ended, *cancelled, *background.cancel())
                 self._answer_later(reply, wait, then=_WorkEnded())
-            case _Delete(reply):
-                self._deleting = True
-                cancelled = self._cancel(self._generations)
-                delete = partial(self._delete, *cancelled, *background.cancel(ended_too=True))
+            case _Delete(check, erase, reply):
+                delete = partial(self._delete, check, erase, background)
                 self._answer_later(reply, delete, then=_WorkEnded())
+            case _TakeOver(store_fence, reply):
+                self._answer_later(reply, partial(self._take_over, store_fence), then=_WorkEnded())
             case _WorkEnded():
                 pass
         if self._generations:
@@ -120,17 +134,34 @@ class Session(Actor[_Message]):
     def _unfinished(self) -> list[Generation]:
         return [each for each in self._generations if each.phase is not Phase.ENDED]
 
-    def _cancel(self, generations: list[Generation]) -> list[Generation]:
+    def _cancel(self, generations: list[Generation], why: str | None = None) -> list[Generation]:
         for generation in generations:
-            generation.cancel()
+            generation.cancel(why)
         return list(generations)
 
-    async def _delete(self, *cancelled: Generation | Child) -> None:
-        try:
-            await _wait_ended(*cancelled)
-            await self._erase()
-        finally:
-            self._deleting = False
+    async def _delete(
+        self,
+        check: Callable[[], Awaitable[None]],
+        erase: Callable[[], Awaitable[None]],
+        background: Background,
+    ) -> None:
+        async with self._ownership:
+            await check()
+            self._deleting = True
+            try:
+                cancelled = self._cancel(self._generations)
+                await _wait_ended(*cancelled, *background.cancel(ended_too=True))
+                await erase()
+            finally:
+                self._deleting = False
+
+    async def _take_over(self, store_fence: Callable[[], Awaitable[str]]) -> str:
+        async with self._ownership:
+            # A prompt with the old fence is either listed here by now, or refused by the store.
+            fence = await store_fence()
+            fenced = [each for each in self._generations if each.fence not in (None, fence)]
+            await _wait_ended(*self._cancel(fenced, "The session's lease was taken over."))
+            return fence
 
 
 async def _wait_ended(*cancelled: Generation | Child) -> None:

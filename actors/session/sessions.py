@@ -1,21 +1,24 @@
 """Every session: starts their actors on demand, and answers questions about them."""
 
+import secrets
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from functools import partial
 from typing import Literal
 
 import trio
-from attrs import frozen
+from attrs import evolve, frozen
 
-from ...state import sessions
+from ...state import leases, sessions
+from ...state.errors import UnknownSession
 from ...state.records import SessionRecord, StoredMessage
 from ...supervisor import NotRunning, Supervisor, open_supervisor
 from ..errors import NothingToCancel, Overloaded
-from ..generation import Engine, Generation, Phase, Prompt, Setup, Transcript
+from ..generation import Engine, Generation, Phase, Prompt, Transcript
 from .late_writes import LateWrites
 from .naming import new_session_id, session_name
-from .roster import Roster
+from .roster import ACTIVE_FOR, Roster
 from .session import Session
 
 MAX_WORKING = 1000
@@ -62,7 +65,10 @@ class Sessions:
         stored = await self.get(session_id) if session_id else None
         session_id = session_id or new_session_id()
         setup = await self.engine.prepare(prompt, session_id, stored)
-        record = stored or self._new_record(session_id, prompt, setup)
+        record = stored or self._blank_record(session_id)
+        if not record.model:
+            cwd, name = prompt.cwd or prompt.workspace or record.cwd, session_name(prompt.text)
+            record = evolve(record, name=name, model=setup.model.full_name, cwd=cwd)
         if session_id not in self._actors and self._is_full():
             raise Overloaded(f"the daemon is at its limit of {MAX_WORKING} working sessions")
 
@@ -80,8 +86,16 @@ class Sessions:
             raise NothingToCancel(session_id)
         await self._actors[session_id].cancel(queued_too=queued_too)
 
-    async def delete(self, session_id: str) -> None:
-        await self._actor(session_id).delete()
+    async def delete(self, session_id: str, fence: str | None = None) -> None:
+        check = partial(self._store.read, leases.check, session_id, fence)
+        await self._actor(session_id).delete(check, partial(self._erase, session_id))
+
+    async def acquire_lease(self, session_id: str) -> str:
+        """Return the new fence once all work under another has ended. This may make the session."""
+        return await self._actor(session_id).take_over(partial(self._take_lease, session_id))
+
+    async def release_lease(self, session_id: str, fence: str) -> None:
+        await self._store.write(leases.release, session_id, fence)
 
     async def get(self, session_id: str) -> SessionRecord:
         return self._roster.get(session_id) or await self._store.read(sessions.get, session_id)
@@ -112,14 +126,22 @@ class Sessions:
         working = (not each.keeps_only_output for each in self._actors.values())
         return len(self._actors) >= MAX_WORKING and sum(working) >= MAX_WORKING
 
-    def _is_active(self, session_id: str) -> bool:
-        self._roster.expire(keep=self._actors)
-        return session_id in self._actors or self._roster.get(session_id) is not None
+    async def _is_active(self, session_id: str) -> bool:
+        """Not only the listed ones, of which there is a limit."""
+        with suppress(UnknownSession):
+            if (await self.get(session_id)).last_used > time.time() - ACTIVE_FOR:
+                return True
+        return session_id in self._actors
 
-    def _new_record(self, session_id: str, prompt: Prompt, setup: Setup) -> SessionRecord:
-        cwd = prompt.cwd or prompt.workspace or str(self.engine.runtime.workspace)
-        name, now = session_name(prompt.text), time.time()
-        return SessionRecord(session_id, name, setup.model.full_name, cwd, now, now)
+    def _blank_record(self, session_id: str) -> SessionRecord:
+        cwd, now = str(self.engine.runtime.workspace), time.time()
+        return SessionRecord(session_id, session_name(""), "", cwd, now, now)
+
+    async def _take_lease(self, session_id: str) -> str:
+        fence = secrets.token_hex(16)
+        if made := await self._store.write(leases.acquire, self._blank_record(session_id), fence):
+            self._publish(made)
+        return fence
 
     async def _erase(self, session_id: str) -> None:
         await self.engine.workspaces.erase(session_id, sessions.delete)
@@ -137,7 +159,7 @@ class Sessions:
     def _actor(self, session_id: str) -> Session:
         supervisor = self._running_supervisor()
         if session_id not in self._actors:
-            actor = Session(session_id, partial(self._erase, session_id), on_retire=self._forget)
+            actor = Session(session_id, on_retire=self._forget)
             self._actors[session_id] = actor
             supervisor.start_soon(actor.name, partial(self._run_actor, actor))
         return self._actors[session_id]

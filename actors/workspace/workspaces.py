@@ -1,7 +1,7 @@
 """Which folder each session works in, and the folders that Roost keeps for sessions."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from secrets import token_hex
@@ -61,11 +61,11 @@ class Workspaces:
         own = self._staging.home.session_folders / session_id
         await self._staging.delete(lambda db: delete(db, session_id), [own])
 
-    async def clear_scratch(self, is_active: Callable[[str], bool]) -> None:
+    async def clear_scratch(self, is_active: Callable[[str], Awaitable[bool]]) -> None:
         with suppress(OSError):
             for folder in await trio.Path(self._scratch).iterdir():
-                # Renamed with no await, because its session may come back at any moment.
-                if not is_active(folder.name):
+                # Renamed with no await after that, because its session may come back at any moment.
+                if not await is_active(folder.name):
                     old = Path(folder).rename(self._scratch / token_hex(8))  # noqa: ASYNC240
                     await self._staging.remove_leftovers([old])
 

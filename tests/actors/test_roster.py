@@ -28,3 +28,10 @@ def test_a_name_is_the_first_sentence_of_the_first_line():
     assert session_name("\n Fix v1.2 now. Then rest.\nMore") == "Fix v1.2 now."
     assert session_name("x" * 73) == "x" * 69 + "..."
     assert session_name(" \n") == "Untitled Session"
+
+
+def test_past_its_limit_the_least_recently_used_leave_unless_they_are_working(monkeypatch):
+    monkeypatch.setattr("roost.actors.session.roster.MAX_LISTED", 3)
+    roster = Roster([used(id, 1) for id in "abcde"])
+    roster.expire(keep={"a"})
+    assert [record.id for record in roster.records()] == ["a", "d", "e"]

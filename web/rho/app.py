@@ -3,14 +3,19 @@ from attrs import frozen
 from ...actors.generation import Approvals
 from ...actors.session import Sessions
 from ...actors.tool import ToolPool
+from ...state.store import Store
 from ..access import key_holder
 from ..app import App
 from .approvals import approval_routes
 from .chat import chat_routes
 from .failures import render_failure
+from .graphs import AnyText, graph_routes
+from .leases import lease_routes
 from .messages import message_routes
 from .openapi import openapi_routes
+from .session_graph import session_graph_routes
 from .sessions import session_routes
+from .stats import stats_routes
 from .system import system_routes
 from .tools import tool_routes
 
@@ -19,6 +24,7 @@ MAX_BODY_SIZE = 1024 * 1024
 
 @frozen
 class Services:
+    store: Store
     sessions: Sessions
     approvals: Approvals
     tools: ToolPool
@@ -26,6 +32,8 @@ class Services:
 
 def rho_app(key: str, services: Services) -> App:
     app = App(__name__, key, unknown_routes=key_holder, max_body_size=MAX_BODY_SIZE)
+    app.url_map.merge_slashes = False  # Or a path with two would be redirected to another id.
+    app.url_map.converters["text"] = AnyText
     app.register_error_handler(Exception, render_failure)
     for routes in (
         system_routes(services.sessions),
@@ -33,6 +41,10 @@ def rho_app(key: str, services: Services) -> App:
         approval_routes(services.approvals),
         session_routes(services.sessions),
         message_routes(services.sessions),
+        lease_routes(services.sessions),
+        session_graph_routes(services.store),
+        graph_routes(services.store),
+        stats_routes(services.store),
         tool_routes(services.tools),
         openapi_routes(app),
     ):

@@ -13,7 +13,7 @@ from ...actors import errors
 from ...actors.generation import Generation, Prompt
 from ...actors.session import Sessions
 from ...state.config import Dollars
-from ...state.errors import DiskFull, UnknownPersona, UnknownSession
+from ...state.errors import DiskFull, LeaseOwned, UnknownPersona, UnknownSession
 from ...state.records import StopReason
 from ...state.schema import as_json
 from ...supervisor import NotRunning
@@ -23,6 +23,7 @@ from ..app import scope_of_request
 from ..errors import RequestError
 from .failures import FailedMidway, describe
 from .formats import Name, dollars, duration, parse_autonomy, parse_directory, parse_session_id
+from .leases import Fence
 from .operation import Header, operation
 from .text_frames import TextFramer
 
@@ -38,6 +39,7 @@ _CHAT_ERRORS = (
     errors.QueueFull,
     errors.UnknownModel,
     DiskFull,
+    LeaseOwned,
     NotRunning,
     UnknownPersona,
     UnknownSession,
@@ -111,14 +113,16 @@ def chat_routes(sessions: Sessions) -> Blueprint:
     @routes.post("/chat")
     @allow(key_holder)
     @operation(*_CHAT_ERRORS, sends=_SESSION)
-    async def send_chat(body: ChatRequest) -> ChatResponse | sse.EventStream | Detached:
+    async def send_chat(
+        body: ChatRequest, fence: Fence
+    ) -> ChatResponse | sse.EventStream | Detached:
         """Send a prompt. Hanging up cancels it.
 
         A stream has the text as unnamed events, and then one `done` or `error` event.
         """
         began = trio.current_time()
         session_id = body.session_id.strip() and parse_session_id(body.session_id, _BAD_ID)
-        prompt = await _parse_prompt(body)
+        prompt = await _parse_prompt(body, fence)
         scope = trio.CancelScope() if body.detach else scope_of_request()
         generation = await sessions.submit(session_id or None, prompt, scope)
         _name_in_reply(generation.session_id)
@@ -152,7 +156,7 @@ def _name_in_reply(session_id: str) -> None:
         return response
 
 
-async def _parse_prompt(body: ChatRequest) -> Prompt:
+async def _parse_prompt(body: ChatRequest, fence: str | None) -> Prompt:
     if not body.prompt:
         raise RequestError("prompt must not be empty")
     return Prompt(
@@ -166,6 +170,7 @@ async def _parse_prompt(body: ChatRequest) -> Prompt:
         max_cost_usd=body.max_cost_usd,
         approvals=body.approvals,
         detached=body.detach,
+        fence=fence,
     )
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import trio
 
@@ -13,6 +13,8 @@ from ..errors import RequestError
 
 Name = Annotated[str, at_most(256)]
 
+_Amount = TypeVar("_Amount", float, float | None)
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _SESSION_ID = re.compile(r"[A-Za-z0-9._-]{1,128}")
 _AUTONOMY_NAMES = {
     **{level.value: level for level in Autonomy},
@@ -65,6 +67,10 @@ def _real_directory(field: str, path: str) -> str:
     raise RequestError(f"{field} must be an existing directory", f"invalid_{field}", cause)
 
 
-def dollars(amount: float | None) -> float | None:
+def has_control_characters(text: str) -> bool:
+    return bool(_CONTROL.search(text))
+
+
+def dollars(amount: _Amount) -> _Amount:
     """Without the noise that adding floats leaves. Null is unknown."""
-    return None if amount is None else round(amount, 10)
+    return amount if amount is None else round(amount, 10)

@@ -1,11 +1,14 @@
 """Replies that are not one record. A view's return type names them for the OpenAPI document."""
 
-from collections.abc import AsyncGenerator, Iterable
+import json
+from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Generic, TypeVar
 
 import trio
 from quart_trio.wrappers import TrioResponse
+
+from ...state.schema import Json, as_json
 
 T = TypeVar("T")
 
@@ -17,16 +20,31 @@ class PlainText(TrioResponse):
 
 
 class Streamed(TrioResponse, Generic[T]):
-    """The JSON of a `T`, in pieces that are made only as fast as the client reads."""
+    """A record whose long arrays are written only as fast as the client reads."""
 
     default_mimetype = "application/json"
 
-    def __init__(self, pieces: Iterable[str]) -> None:
-        super().__init__(_in_batches(pieces))
+    def __init__(self, record: T, **arrays: Iterable[str]) -> None:
+        """`arrays` have the JSON of each item, and replace the members of the same names."""
+        super().__init__(_in_batches(_pieces(as_json(record), arrays)))
 
 
-async def _in_batches(pieces: Iterable[str]) -> AsyncGenerator[str, None]:
-    remaining = iter(pieces)
-    while batch := "".join(islice(remaining, _PIECES_A_WRITE)):
+def _pieces(members: Json, arrays: Mapping[str, Iterable[str]]) -> Iterator[str]:
+    yield "{"
+    for index, (key, value) in enumerate(members.items()):
+        yield f"{',' * bool(index)}{json.dumps(key)}:"
+        if key in arrays:
+            yield "["
+            yield from ("," * bool(index) + item for index, item in enumerate(arrays[key]))
+            yield "]"
+        elif isinstance(value, dict):
+            yield from _pieces(value, arrays)
+        else:
+            yield json.dumps(value)
+    yield "}"
+
+
+async def _in_batches(pieces: Iterator[str]) -> AsyncGenerator[str, None]:
+    while batch := "".join(islice(pieces, _PIECES_A_WRITE)):
         yield batch
         await trio.lowlevel.checkpoint()

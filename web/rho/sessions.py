@@ -9,13 +9,14 @@ from quart import Blueprint
 
 from ...actors.generation import Phase
 from ...actors.session import AgentStatus, Sessions
-from ...state.errors import DiskFull, UnknownSession
+from ...state.errors import DiskFull, LeaseOwned, UnknownSession
 from ...state.records import SessionRecord
 from ...state.times import Time, timestamp
 from ...supervisor import NotRunning
 from ..access import allow, key_holder
 from ..errors import RequestError
 from .formats import dollars, parse_session_id
+from .leases import Fence
 from .operation import operation
 from .paging import PageQuery
 
@@ -116,10 +117,11 @@ def session_routes(sessions: Sessions) -> Blueprint:
 
     @routes.delete("/sessions/<id>")
     @allow(key_holder)
-    @operation(RequestError, UnknownSession, NotRunning, DiskFull)
-    async def delete_session(id: str) -> Deleted:
+    @operation(RequestError, UnknownSession, LeaseOwned, NotRunning, DiskFull)
+    async def delete_session(id: str, fence: Fence) -> Deleted:
         """Cancel a session's work, and delete it."""
-        await sessions.delete(session_id := parse_session_id(id, "invalid_id"))
+        session_id = parse_session_id(id, "invalid_id")
+        await sessions.delete(session_id, fence)
         return Deleted(session_id, deleted=True)
 
     return routes

@@ -44,7 +44,7 @@ class Permission:
 
 @frozen
 class Budgets:
-    cost_today_usd: float | None
+    cost_today_usd: float
     unpriced_requests_today: int
     max_daily_cost_usd: float | None
 
