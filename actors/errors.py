@@ -131,6 +131,14 @@ class CallTimedOut(ActorError):
     pass
 
 
+class ReviewFailed(ActorError):
+    pass
+
+
+class TooMuchOutput(ReviewFailed):
+    pass
+
+
 class BadOpentoolfile(ActorError):
     pass
 

@@ -17,10 +17,12 @@ from attrs import frozen
 from ..actors.build import Builder
 from ..actors.generation import Approvals, Engine, Ledger
 from ..actors.jobs import Jobs
+from ..actors.metrics import RESTARTS, LagMeter
 from ..actors.model import Models
 from ..actors.outbound import open_http_client, open_tool_client
 from ..actors.pull import Puller
 from ..actors.redaction import Redactor
+from ..actors.review import Git, Reviews
 from ..actors.runtime import Runtime
 from ..actors.session import Roster, Sessions
 from ..actors.tool import ToolPool
@@ -36,9 +38,18 @@ from ..state.personas import persona_folders
 from ..state.staging import Staging
 from ..state.store import Store, open_store
 from ..state.tokens import read_host_token
-from ..supervisor import ChildFailed, Restart, RestartPolicy, open_supervisor
+from ..supervisor import (
+    ChildFailed,
+    ChildState,
+    Restart,
+    RestartPolicy,
+    Supervisor,
+    Work,
+    open_supervisor,
+)
 from ..supervisor.process import Spawner, clean_environment, end_runs, guard, new_run
 from ..web import opentool, rho, server
+from ..web.door import Door
 from .errors import CommandError
 
 logger = logging.getLogger(__name__)
@@ -69,7 +80,7 @@ class Daemon:
             open_store(self.home.database) as store,
         ):
             try:
-                trio.run(self._serve, key, store, rho_port, opentool_port)
+                trio.run(self._serve, key, store, rho_port, opentool_port, instruments=[LagMeter()])
             except ChildFailed as error:
                 raise CommandError(f"the daemon cannot go on: {error}") from None
         logger.info("stopped")
@@ -97,19 +108,22 @@ class Daemon:
                 builder = Builder(runtime, catalog, jobs, config.server.build_timeout)
                 engine = await self._engine(runtime, models, http, tools, staging)
                 sessions = Sessions(engine, await Roster.load(store))
-                rho_app = rho.rho_app(key, rho.Services(store, sessions, engine.approvals, tools))
+                reviews, door = Reviews(sessions, Git(spawner, staging)), Door(key)
+                services = rho.Services(store, sessions, engine.approvals, tools, reviews)
+                rho_app = rho.rho_app(door, services)
                 opentool_app = opentool.opentool_app(
-                    key, self._prefix, gate, catalog, tools, builder, Puller(http, catalog, jobs)
+                    door, self._prefix, gate, catalog, tools, builder, Puller(http, catalog, jobs)
                 )
-                start = partial(root.start, policy=_SERVICE, essential=True)
+                start = partial(_start_service, root)
 
-                await root.start("guardian", partial(guard, spawner), _GUARDIAN)
+                await start("guardian", partial(guard, spawner), _GUARDIAN, essential=False)
                 # Early, so that they stop late: status stays up, and each chat gets its last event.
                 await start("rho port", partial(server.serve, rho_app, rho_port))
                 await start("opentool port", partial(server.serve, opentool_app, opentool_port))
                 await start("tools", tools.run)
                 await start("jobs", jobs.run)
                 await start("sessions", sessions.run)
+                await start("reviews", reviews.run)
                 self._announce(rho_port, opentool_port)
                 logger.info("stopping on %s", signal.Signals(await anext(signals)).name)
 
@@ -157,6 +171,19 @@ class Daemon:
         self.home.announce(discovery)
         logger.info("listening on %s and %s", discovery.url, opentool_url)
         self.on_ready(discovery)
+
+
+async def _start_service(
+    root: Supervisor,
+    name: str,
+    work: Work,
+    policy: RestartPolicy = _SERVICE,
+    *,
+    essential: bool = True,
+) -> None:
+    child = root.start_soon(name, work, policy, essential=essential)
+    child.observe(lambda state: RESTARTS.labels("service").inc(state is ChildState.STARTING))
+    await child.wait_started()
 
 
 def _prepare_process() -> None:

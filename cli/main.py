@@ -131,6 +131,32 @@ def cancel(session: Annotated[str, Argument(metavar="SESSION_ID")]) -> None:
 
 
 @app.command()
+def review(
+    target: Annotated[
+        str | None, Argument(metavar="[COMMIT | ID]", help="With neither, list the reviews.")
+    ] = None,
+    model: Annotated[str | None, Option(help="Instead of the default.")] = None,
+    concerns: Annotated[str | None, Option(help="What to look at above all.")] = None,
+    detach: Annotated[
+        bool, Option("--detach", help="Print the review's id, and leave it working.")
+    ] = False,
+    cancel: Annotated[bool, Option("--cancel", help="End the review with that id.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Have a model review a commit, and show its findings."""
+    from .review import cancel_review, list_reviews, review
+
+    if cancel:
+        cancel_review(target)
+    elif target is not None:
+        review(target, model, concerns, detach=detach, as_json=as_json)
+    elif model or concerns or detach:
+        raise CommandError("name the commit to review, such as HEAD", 2)
+    else:
+        list_reviews(as_json=as_json)
+
+
+@app.command()
 def build(
     path: Annotated[Path, Argument(help="An Opentoolfile, or its folder.")] = Path(),
     name: Annotated[str | None, Option(help="By default the folder's name.")] = None,

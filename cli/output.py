@@ -13,8 +13,8 @@ from .terminal import printable
 AsJson = Annotated[bool, Option("--json", help="For scripts.")]
 
 _COLOURS = {
-    **dict.fromkeys(("running", "working", "available"), "green"),
-    **dict.fromkeys(("backoff", "retired"), "yellow"),
+    **dict.fromkeys(("running", "working", "available", "passed"), "green"),
+    **dict.fromkeys(("backoff", "retired", "open"), "yellow"),
     **dict.fromkeys(("failed", "broken"), "red"),
 }
 

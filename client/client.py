@@ -13,6 +13,7 @@ from .connection import Connection
 from .errors import DaemonNotRunning, translating_file_errors
 from .keys import Keys
 from .models import Version
+from .reviews import Reviews
 from .servers import Servers
 from .tools import Tools
 
@@ -40,6 +41,7 @@ class Client:
         self._opentool = Connection(self._http, daemon.opentool_url, {"x-opentool-api-key": key})
         self.agents = Agents(self._rho)
         self.keys = Keys(self._opentool)
+        self.reviews = Reviews(self._rho)
         self.servers = Servers(self._opentool)
         self.tools = Tools(self._rho, self._opentool)
 

@@ -24,6 +24,10 @@ class Actor(ABC, Generic[M]):
         self.name = name
         self._mailbox = Mailbox[M](name, capacity)
 
+    @property
+    def mailbox_depth(self) -> int:
+        return self._mailbox.depth
+
     async def run(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         async with open_supervisor() as self._children:
             with self._mailbox.attended():

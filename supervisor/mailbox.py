@@ -60,10 +60,15 @@ class Mailbox(Generic[M]):
         """Whether nothing is queued and nothing is owed."""
         return not self._messages and not self._owed
 
+    @property
+    def depth(self) -> int:
+        """What `capacity` bounds."""
+        return max(len(self._messages), len(self._owed))
+
     def tell(self, message: M, *, urgent: bool = False) -> None:
         if not self._accepting:
             raise NotRunning(f"{self._owner} is not running")
-        if not urgent and max(len(self._messages), len(self._owed)) >= self._capacity:
+        if not urgent and self.depth >= self._capacity:
             raise MailboxFull(f"{self._owner} is busy with {self._capacity} requests")
         self._messages.append(message)
         self._receiver.unpark()

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from contextvars import ContextVar
+from functools import partial
 from typing import Any
 
 import trio
@@ -11,8 +12,10 @@ from quart import request
 from quart_trio import QuartTrio
 
 from .access import KEY_SETTING, Rule, refuse_web_pages, rule_of
+from .door import Door
 from .exchange import Exchange
 from .headers import add_standard_headers
+from .metrics import count_response, start_timing
 
 _BODY_TIMEOUT = 30
 
@@ -21,16 +24,19 @@ _exchange: ContextVar[Exchange] = ContextVar("exchange")
 
 
 class App(QuartTrio):
-    def __init__(self, name: str, key: str, *, unknown_routes: Rule, max_body_size: int) -> None:
-        """`unknown_routes` is who may learn that a route does not exist."""
-        super().__init__(name, static_folder=None)
+    def __init__(self, name: str, door: Door, *, unknown_routes: Rule, max_body_size: int) -> None:
+        """`name` is for metrics. `unknown_routes` is who may learn that a route does not exist."""
+        super().__init__(__name__, static_folder=None)
         # The response timeout would cut a stream after a minute, and say nothing.
         self.config.update(
             MAX_CONTENT_LENGTH=max_body_size, BODY_TIMEOUT=_BODY_TIMEOUT, RESPONSE_TIMEOUT=None
         )
-        self.config[KEY_SETTING] = key
+        self.config[KEY_SETTING] = door.key
+        self._door = door
         self._unknown_routes = unknown_routes
+        self.before_request(start_timing)
         self.before_request(self._admit)
+        self.after_request(partial(count_response, name))
         self.after_request(add_standard_headers)
 
     def add_url_rule(
@@ -58,7 +64,7 @@ class App(QuartTrio):
     async def _admit(self) -> None:
         refuse_web_pages()
         rule = rule_of(self.view_functions.get(request.endpoint or "")) or self._unknown_routes
-        await rule()
+        await self._door.admit(rule)
 
 
 def scope_of_request() -> trio.CancelScope:

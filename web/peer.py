@@ -1,4 +1,4 @@
-"""Whether the other end of a loopback connection is a process of the daemon's own OS user."""
+"""Which OS user's process is at the other end of a loopback connection."""
 
 import os
 import socket
@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import psutil
 import trio
+from quart import request
 
 Address = tuple[str, int]
 
@@ -21,12 +22,17 @@ _HEADER = struct.Struct("=IHHII")
 _REPLY = struct.Struct("=xB2x48x12xII")
 
 
-async def is_own_user(client: Address, server: Address) -> bool:
-    """False if that cannot be found out."""
+async def calling_user() -> int | None:
+    client, server = request.scope["client"], request.scope["server"]
+    return await user_of(client, (server[0], server[1] or 0)) if client and server else None
+
+
+async def user_of(client: Address, server: Address) -> int | None:
+    """None if that cannot be found out. Beyond Linux, only the daemon's own user can."""
     if sys.platform == "linux":
         with suppress(OSError):
-            return owner_by_netlink(client, server) == os.geteuid()
-    return await trio.to_thread.run_sync(is_own_by_scan, client, server)
+            return owner_by_netlink(client, server)
+    return os.geteuid() if await trio.to_thread.run_sync(is_own_by_scan, client, server) else None
 
 
 def owner_by_netlink(client: Address, server: Address) -> int | None:

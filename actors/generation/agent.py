@@ -129,7 +129,10 @@ class Agent:
     async def _equip(self, asker: Asker, commands: Supervisor) -> tuple[Toolbox, Context, Request]:
         """The request has all but its messages."""
         engine, setup, session_id = self._engine, self._setup, self._transcript.record.id
-        context, rulings = await self._transcript.recall(partial(Context, setup.model.full_name))
+        given = self._prompt.instructions
+        context, rulings = await self._transcript.recall(
+            partial(Context, setup.model.full_name), afresh=bool(given)
+        )
         workspace, notes = await trio.to_thread.run_sync(
             self._open_workspace, asker.window // 8 * BYTES_PER_TOKEN, abandon_on_cancel=True
         )
@@ -145,7 +148,7 @@ class Agent:
             self._progress.touch,
         )
         toolbox = self._toolbox = Toolbox(bench, permissions, self._transcript)
-        system = system_prompt(setup.persona, workspace, permissions, notes)
+        system = given or system_prompt(setup.persona, workspace, permissions, notes)
         frame = Request(system, [], toolbox.functions)
         context.allow(max(asker.request_limit - frame.tokens, asker.request_limit // 4))
         return toolbox, context, frame
@@ -153,6 +156,8 @@ class Agent:
     def _open_workspace(self, notes_size: int) -> tuple[Workspace, str | None]:
         confined = self._setup.autonomy is not Autonomy.YOLO
         workspace = self._engine.workspaces.open(self._setup.workspace, confined=confined)
+        if self._prompt.instructions:
+            return workspace, None
         return workspace, read_notes(workspace, notes_size, self._engine.runtime.redact)
 
     def _warn(self, what: str, error: ProviderError) -> None:

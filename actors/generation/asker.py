@@ -14,6 +14,7 @@ from ...state.records import AssistantMessage, Usage
 from ...state.spend import Charge
 from ...supervisor import open_helpers
 from ..errors import ProviderBusy, ProviderError, ProviderStalled, RequestRefused
+from ..metrics import count_usage
 from ..model import Exchange, Reply, Request, Server
 from .budget import Budget
 from .engine import Engine
@@ -27,7 +28,6 @@ T = TypeVar("T")
 
 DRAFT_INTERVAL = 1.0
 """Seconds of streamed text that killing the daemon can lose."""
-DEFAULT_WINDOW = 128_000
 LONGEST_REPLY = 32_000
 """Tokens. Anthropic's API needs a limit, and this one suits every model that it serves."""
 _QUICK_TO_ENCODE = 200
@@ -72,9 +72,7 @@ class Asker:
         *,
         detached: bool,
     ) -> None:
-        config = setup.model.config
-        known = config.context_window or server.context_window or setup.tariff.context_window
-        self.window = known or DEFAULT_WINDOW
+        self.window = server.window(setup.tariff)
         self.reply: Reply | None = None
         """The one that is being passed on, until its caller has stored it."""
         self._reply_limit = min(self.window // 4, LONGEST_REPLY)
@@ -164,6 +162,7 @@ class Asker:
             usage = evolve(usage, tokens_out=max(usage.tokens_out, reply.estimated_tokens))
         usage = evolve(usage, cost_usd=self._setup.tariff.cost(usage))
         self._budget.spend(usage)
+        count_usage(self._setup.model.provider, usage)
         charge = Charge(self._setup.model.full_name, time.time(), usage, not reply.usage_is_final)
         self._transcript.note_charge(charge)
 

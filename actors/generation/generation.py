@@ -12,6 +12,7 @@ from ...state.records import StopReason, Usage
 from ...supervisor import Batch, NotRunning
 from ..builtin.background import Background
 from ..errors import ActorError
+from ..metrics import GENERATIONS
 from .agent import Agent
 from .budget import CapReached
 from .engine import Engine
@@ -28,6 +29,9 @@ class Outcome:
     turns: int
     usage: Usage
     error: Exception | None
+    detail: str | None = None
+    conclusion: str = ""
+    """The text of its last reply, if it completed."""
 
 
 class Generation:
@@ -136,7 +140,8 @@ class Generation:
 
     async def _end(self, reason: StopReason, detail: str | None, error: Exception | None) -> None:
         agent = self._agent
-        save = partial(self._transcript.end, reason, detail, agent.last_step() if agent else [])
+        last_step = agent.last_step() if agent else []
+        save = partial(self._transcript.end, reason, detail, last_step)
         try:
             await save()
         except Exception as failure:
@@ -145,7 +150,9 @@ class Generation:
             reason, error = StopReason.ERROR, error or self._report(failure)
         # No await from here on: whoever sees the end of the text also sees the session idle.
         usage = agent.budget.usage if agent else Usage(cost_usd=0)
-        self._outcome = Outcome(reason, self._transcript.turns, usage, error)
+        conclusion = last_step[0].text if reason is StopReason.COMPLETED else ""
+        self._outcome = Outcome(reason, self._transcript.turns, usage, error, detail, conclusion)
+        GENERATIONS.labels(reason).inc(self._transcript.accepted)
         self._progress.advance(Phase.ENDED)
         self._progress.text.close()
 

@@ -23,6 +23,8 @@ class Prompt:
     detached: bool = False
     fence: str | None = None
     """Of the lease that its sender believes to hold."""
+    instructions: str | None = None
+    """With these, the model is told nothing else: no history, no persona and no AGENTS.md."""
 
 
 @frozen

@@ -13,6 +13,7 @@ from ..builtin.action import Action
 from ..builtin.catalog import FUNCTIONS, TOOLS, find_tool, parse_call
 from ..builtin.errand import Bench, Errand, Need
 from ..errors import ActionFailed, PathProtected
+from ..metrics import TimedCall
 from .permissions import Permissions
 from .transcript import Transcript
 
@@ -27,13 +28,15 @@ class _Attempt:
         self._call = call
         self._permissions = permissions
         self._offered = offered
+        self._timing = TimedCall(tool.__name__ if (tool := find_tool(call.name)) else "unknown")
         self._verdict: Verdict | None = None
         self._result: ToolResult | None = None
 
     async def run(self) -> None:
         try:
             action = parse_call(self._call, self._offered)
-            self._result = self._answer(await action.run(self.errand), is_error=False)
+            with self._timing:
+                self._result = self._answer(await action.run(self.errand), is_error=False)
         except Malformed as error:
             self._result = self._answer(f"This call was not run: {error}.")
         except ActionFailed as error:
@@ -49,6 +52,7 @@ class _Attempt:
         self._verdict, denial = await self._permissions.decide(self._call, need)
         if denial:
             raise ActionFailed(denial)
+        self._timing.begin()
 
     def _answer(self, text: str, *, is_error: bool = True) -> ToolResult:
         storable = text.encode(errors="replace").decode()  # A file's name can be any bytes.

@@ -65,13 +65,16 @@ class Transcript:
         self.begun = True
 
     async def recall(
-        self, build: Callable[[View, Iterable[StoredMessage]], T]
+        self, build: Callable[[View, Iterable[StoredMessage]], T], *, afresh: bool
     ) -> tuple[T, dict[str, bool]]:
         """The history, and the rulings. `build` runs in a thread, and may keep only a part."""
 
         def query(db: Connection, id: str) -> tuple[T, dict[str, bool]]:
-            view = self._view = recall.load_view(db, id)
-            return build(view, sessions.history(db, id, view.start)), recall.load_rulings(db, id)
+            if afresh:
+                self._view, rulings = View(start=self.record.message_count - 1), {}
+            else:
+                self._view, rulings = recall.load_view(db, id), recall.load_rulings(db, id)
+            return build(self._view, sessions.history(db, id, self._view.start)), rulings
 
         return await self._store.read(query, self.record.id)
 

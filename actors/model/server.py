@@ -10,7 +10,9 @@ from ..errors import ProviderBusy, ProviderError, ToolUnavailable
 from ..tool import ModelServerDialect, Tool, ToolPool
 from .exchange import Address
 from .models import Model
+from .prices import Tariff
 
+DEFAULT_WINDOW = 128_000
 _LINES_QUOTED = 4
 
 
@@ -19,10 +21,10 @@ class Server:
     _model: Model
     _tool: Tool | None = None
 
-    @property
-    def context_window(self) -> int | None:
-        """If the server has said."""
-        return self._dialect.context_window if self._tool else None
+    def window(self, tariff: Tariff) -> int:
+        """In tokens: as configured, as the server has said, or as the price list has it."""
+        said = self._dialect.context_window if self._tool else None
+        return self._model.config.context_window or said or tariff.context_window or DEFAULT_WINDOW
 
     @asynccontextmanager
     async def reach(self) -> AsyncIterator[Address]:

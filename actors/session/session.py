@@ -62,7 +62,7 @@ class Session(Actor[_Message]):
 
     @property
     def active(self) -> Generation | None:
-        return next(iter(self._unfinished()), None)
+        return next(iter(self.unfinished()), None)
 
     @property
     def keeps_only_output(self) -> bool:
@@ -76,6 +76,9 @@ class Session(Actor[_Message]):
     @property
     def _has_commands(self) -> bool:
         return self._background is not None and not self._background.is_empty
+
+    def unfinished(self) -> list[Generation]:
+        return [each for each in self._generations if each.phase is not Phase.ENDED]
 
     async def submit(self, generation: Generation) -> None:
         await self._mailbox.ask(partial(_Submit, generation))
@@ -98,7 +101,7 @@ class Session(Actor[_Message]):
     def _handle(self, message: _Message) -> None:
         background = self._background
         assert background
-        self._generations = self._unfinished()
+        self._generations = self.unfinished()
         match message:
             case _Submit(reply=reply) if self._deleting:
                 reply.fail(UnknownSession(self.id))
@@ -130,9 +133,6 @@ class Session(Actor[_Message]):
             return False
         self._on_retire(self)
         return True
-
-    def _unfinished(self) -> list[Generation]:
-        return [each for each in self._generations if each.phase is not Phase.ENDED]
 
     def _cancel(self, generations: list[Generation], why: str | None = None) -> list[Generation]:
         for generation in generations:

@@ -16,7 +16,8 @@ from ...state.records import SessionRecord, StoredMessage
 from ...supervisor import NotRunning, Supervisor, open_supervisor
 from ..errors import NothingToCancel, Overloaded
 from ..generation import Engine, Generation, Phase, Prompt, Transcript
-from .late_writes import LateWrites
+from ..late_writes import LateWrites
+from ..metrics import CANCELS
 from .naming import new_session_id, session_name
 from .roster import ACTIVE_FOR, Roster
 from .session import Session
@@ -57,6 +58,12 @@ class Sessions:
         self._running_supervisor()
         self.engine.models.resolve(None)
 
+    async def create(self) -> str:
+        """A session whose id is needed before its first prompt."""
+        await self._store.write(sessions.create, record := self._blank_record(new_session_id()))
+        self._publish(record)
+        return record.id
+
     async def submit(
         self, session_id: str | None, prompt: Prompt, scope: trio.CancelScope
     ) -> Generation:
@@ -84,7 +91,9 @@ class Sessions:
         """Return once the generation has ended and let go of all that it held."""
         if session_id not in self._actors:
             raise NothingToCancel(session_id)
+        began = time.monotonic()
         await self._actors[session_id].cancel(queued_too=queued_too)
+        CANCELS.observe(time.monotonic() - began)
 
     async def delete(self, session_id: str, fence: str | None = None) -> None:
         check = partial(self._store.read, leases.check, session_id, fence)
@@ -112,6 +121,9 @@ class Sessions:
         """A session counts while it works, and for a day after."""
         self._roster.expire(keep=self._actors)
         return self._roster.records()
+
+    def actors(self) -> Collection[Session]:
+        return self._actors.values()
 
     def status(self, record: SessionRecord) -> AgentStatus:
         actor = self._actors.get(record.id)

@@ -9,6 +9,7 @@ import trio
 
 from ...supervisor import ChildState
 from ..errors import CallFailed, CallTimedOut, ConnectionLost, ToolUnavailable
+from ..metrics import TimedCall
 from .dialect import Call, Json, Receiver
 from .tool import Tool
 
@@ -16,12 +17,16 @@ T = TypeVar("T")
 
 
 async def call(tool: Tool, request: Call) -> Json:
-    return await _within_timeout(tool, partial(tool.kit.dialect.call, request))
+    with TimedCall(tool.protocol) as timing:
+        timing.begin()
+        return await _within_timeout(tool, partial(tool.kit.dialect.call, request))
 
 
 async def stream_call(tool: Tool, request: Call, receiver: Receiver) -> None:
     """With no time limit, since a stream may be a subscription."""
-    await _use(tool, partial(tool.kit.dialect.stream_call, request, receiver))
+    with TimedCall(f"{tool.protocol}_stream") as timing:
+        timing.begin()
+        await _use(tool, partial(tool.kit.dialect.stream_call, request, receiver))
 
 
 async def load(tool: Tool) -> Json:

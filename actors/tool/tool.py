@@ -25,6 +25,7 @@ from ...supervisor import (
     RestartPolicy,
 )
 from ..errors import ToolStartFailed, ToolUnavailable, UnknownTool
+from ..metrics import RESTARTS
 from .entry import Entry
 from .events import Cause, Change, ToolEvent, on_entering
 from .run import Kit, Run
@@ -309,7 +310,9 @@ class Tool(Actor[_Message]):
 
     def _on_move(self, process: Child, cause: Cause, state: ChildState) -> None:
         self._watchers.unpark_all()
-        cause = Cause.STARTED if process.statistics().restarts else cause
+        if process.statistics().restarts:
+            cause = Cause.STARTED
+            RESTARTS.labels("tool").inc(state is ChildState.STARTING)
         if event := on_entering(state, cause, self._last_change, asked=process.cancelled):
             self._publish(*event)
 

@@ -1,8 +1,9 @@
 """Which folder each session works in, and the folders that Roost keeps for sessions."""
 
 import os
-from collections.abc import Awaitable, Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from secrets import token_hex
 from sqlite3 import Connection
@@ -11,7 +12,7 @@ import trio
 
 from ...state.staging import Staging
 from ..errors import InvalidWorkspace
-from .paths import as_text
+from .paths import as_text, is_within
 from .protected import credential_paths, linked_files, resolved, user_homes
 from .workspace import Workspace
 
@@ -38,8 +39,8 @@ class Workspaces:
     def default_for(self, session_id: str) -> str:
         return str(self._default or self._own_folders / session_id)
 
-    async def check(self, path: str, session_id: str) -> None:
-        is_own = Path(path) == self._own_folders / session_id
+    async def check(self, path: str, session_id: str | None = None) -> None:
+        is_own = session_id and Path(path) == self._own_folders / session_id
         if not is_own and await trio.to_thread.run_sync(self._is_hidden, Path(path)):
             raise InvalidWorkspace(f"{path} is a protected folder; choose another workspace")
 
@@ -49,6 +50,22 @@ class Workspaces:
             with suppress(OSError):  # The tools will say that it is missing.
                 root.mkdir(parents=True, exist_ok=True)
         return Workspace(root, self._find_hidden if confined else None, is_own=is_own)
+
+    def hidden_in(self, folder: Path) -> list[Path]:
+        """Relative to it. This blocks."""
+        within = (path for path in self._find_hidden() if is_within(path, folder))
+        return [Path(*path.parts[len(folder.parts) :]) for path in within]
+
+    @asynccontextmanager
+    async def temporary(self, session_id: str) -> AsyncIterator[Path]:
+        """The session's own folder, which is removed after the block, or after a kill."""
+        staging, listed = self._staging, [self._staging.home.session_folders / session_id]
+        await staging.store.write(staging.note_leftovers, listed)
+        try:
+            await staging.in_thread(partial(listed[0].mkdir, parents=True))
+            yield self._own_folders / session_id
+        finally:
+            await staging.remove_leftovers(listed)
 
     def scratch_of(self, session_id: str) -> Path:
         """Where its sandbox keeps temporary files and caches."""

@@ -32,7 +32,8 @@ class ProcessTree:
         grace: float,
         on_output: Callable[[bytes], None],
     ) -> None:
-        assert leader.stdout is not None
+        output = leader.stdout or leader.stderr
+        assert output
         self.pid = leader.pid
         self._system = system
         self._leader = leader
@@ -40,7 +41,7 @@ class ProcessTree:
         self._grace = grace
         self._on_output = on_output
         self._members = Members(system, self._owns)
-        self._output = leader.stdout.fileno()
+        self._output = output.fileno()
         os.set_blocking(self._output, False)
 
     async def wait(self) -> int:
@@ -112,15 +113,17 @@ class Spawner:
         grace: float,
         env: Mapping[str, str] | None = None,
         stdin: int = subprocess.DEVNULL,
+        stdout: int | None = None,
         pass_fds: Sequence[int] = (),
     ) -> AsyncIterator[ProcessTree]:
         """Run a program for the length of the block. When it ends, the whole tree is gone.
 
-        Standard output and error both go to `on_output`, which must not block or raise.
+        Standard error goes to `on_output`, which must not block or raise. So does standard output,
+        unless `stdout` is a descriptor for it.
         """
         await trio.lowlevel.checkpoint()
         mark = make_mark(self.run, next(self._serials))
-        leader = self._spawn(argv, cwd, env or {}, stdin, pass_fds, mark)
+        leader = self._spawn(argv, cwd, env or {}, stdin, stdout, pass_fds, mark)
         tree = ProcessTree(self._system, leader, mark, grace, on_output)
         try:
             # A child outlives the block's cancellation, where a plain task would stop draining
@@ -133,7 +136,7 @@ class Spawner:
                     await tree.end()
         finally:
             # Not `with leader`, which would block on a leader that another user now owns.
-            for pipe in filter(None, (leader.stdin, leader.stdout)):
+            for pipe in filter(None, (leader.stdin, leader.stdout, leader.stderr)):
                 pipe.close()
             leader.poll()
 
@@ -143,6 +146,7 @@ class Spawner:
         cwd: Path,
         env: Mapping[str, str],
         stdin: int,
+        stdout: int | None,
         pass_fds: Sequence[int],
         mark: int,
     ) -> subprocess.Popen[bytes]:
@@ -154,8 +158,8 @@ class Spawner:
                     cwd=cwd,
                     env={**self.environment, **env, VARIABLE: str(mark)},
                     stdin=stdin,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.STDOUT,
+                    stdout=subprocess.PIPE if stdout is None else stdout,
+                    stderr=subprocess.STDOUT if stdout is None else subprocess.PIPE,
                     pass_fds=pass_fds,
                     start_new_session=True,
                 )

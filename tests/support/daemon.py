@@ -164,6 +164,7 @@ class Daemon:
         """SIGINT is reset, because a test run in a shell's background inherits it as ignored."""
         with subprocess.Popen(
             [self.executable, *arguments],
+            cwd=self.workspace,
             env=self.env,
             stdout=subprocess.PIPE,
             stderr=stderr,

@@ -55,8 +55,9 @@ class ScriptedModel:
     def refusals(self):
         return [each["refusal"] for each in self.all_requests() if each["status"] == 400]
 
-    def answer_plain_prompts(self, *actions):
-        self._http.post("/plain", json=actions)
+    def answer_plain_prompts(self, *actions, after=()):
+        """`after` are the replies that come first."""
+        self._http.post("/plain", json=[*after, actions])
 
     def wait_asked(self, prompt):
         return until(lambda: self.requests(prompt))

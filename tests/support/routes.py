@@ -4,17 +4,20 @@ import re
 
 from attrs import fields
 
+from roost.web.door import Door
 from roost.web.opentool import Gate, opentool_app
 from roost.web.rho import Services, rho_app
 
 
 def rho_app_with(**services):
-    return rho_app("key", Services(**{f.name: services.get(f.name) for f in fields(Services)}))
+    return rho_app(
+        Door("key"), Services(**{f.name: services.get(f.name) for f in fields(Services)})
+    )
 
 
 APPS = {
     "rho": rho_app_with,
-    "opentool": lambda: opentool_app("key", "", Gate(None, None), None, None, None, None),
+    "opentool": lambda: opentool_app(Door("key"), "", Gate(None, None), None, None, None, None),
 }
 
 

@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-from roost.web.peer import is_own_by_scan, is_own_user, owner_by_netlink
+from roost.web.peer import is_own_by_scan, owner_by_netlink, user_of
 
 
 @pytest.fixture(params=[("127.0.0.1", socket.AF_INET), ("::ffff:127.0.0.1", socket.AF_INET6)])
@@ -26,9 +26,9 @@ def test_both_ways_find_the_user_of_a_live_caller(connection):
 async def test_a_caller_that_has_closed_its_socket_is_nobody(connection):
     client, addresses = connection
     client.close()
-    assert (owner_by_netlink(*addresses), await is_own_user(*addresses)) == (None, False)
+    assert (owner_by_netlink(*addresses), await user_of(*addresses)) == (None, None)
 
 
 async def test_a_listener_on_a_callers_old_port_does_not_vouch_for_it(connection):
     _, (client, server) = connection
-    assert not await is_own_user(server, (client[0], client[1] ^ 1))
+    assert await user_of(server, (client[0], client[1] ^ 1)) is None

@@ -1,8 +1,8 @@
 """A model server that speaks OpenAI's and Anthropic's APIs and does what its prompt tells it to.
 
-A plain prompt is echoed, or gets the reply that was last posted to /plain. A prompt that is
-`script:` followed by JSON is a list of replies, one for each request of the turn, and each reply
-is a list of actions:
+A prompt that is `script:` followed by JSON is a list of replies, one for each request of the turn.
+Any other is echoed, or gets the replies that were last posted to /plain, the last of them for ever.
+Each reply is a list of actions:
 
     {"text": "hi", "times": 3}                  stream text
     {"think": "hmm"}                            stream reasoning, which must be sent back
@@ -74,7 +74,7 @@ class Server(ThreadingHTTPServer):
         self.exchanges: list[Exchange] = []
         self.gates: dict[str, threading.Event] = defaultdict(threading.Event)
         self.faults: Counter[tuple[str, int]] = Counter()
-        self.plain: list[Json] | None = None
+        self.plain: list[list[Json]] = []
         self.memory: Json = {}
 
 

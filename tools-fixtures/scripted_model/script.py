@@ -21,9 +21,10 @@ def require(condition: object, problem: str) -> None:
         raise Refusal(problem)
 
 
-def choose_actions(prompt: str, turn: int, plain: list[Json] | None) -> list[Json]:
+def choose_actions(prompt: str, turn: int, plain: list[list[Json]]) -> list[Json]:
     if not prompt.startswith("script:"):
-        return plain or [{"text": word} for word in re.findall(r"\S+\s*", f"You said: {prompt}")]
+        echo = [{"text": word} for word in re.findall(r"\S+\s*", f"You said: {prompt}")]
+        return (plain and plain[min(turn, len(plain) - 1)]) or echo
     replies = json.loads(prompt.removeprefix("script:"))
     return replies[turn] if turn < len(replies) else [{"text": "Done."}]
 

@@ -5,6 +5,7 @@ from ...actors.pull import Puller
 from ...actors.tool import ToolPool
 from ...state.artifacts.catalog import Catalog
 from ..app import App
+from ..door import Door
 from .failures import render_failure
 from .functions import function_routes
 from .gate import Gate
@@ -19,7 +20,7 @@ MAX_BODY_SIZE = 32 * 1024 * 1024  # A call's arguments may hold a file or an ima
 
 
 def opentool_app(
-    key: str,
+    door: Door,
     prefix: str,
     gate: Gate,
     catalog: Catalog,
@@ -36,7 +37,7 @@ def opentool_app(
     api.register_blueprint(start_routes(gate, views))
     api.register_blueprint(function_routes(gate, pool))
 
-    app = App(__name__, key, unknown_routes=gate.own_user, max_body_size=MAX_BODY_SIZE)
+    app = App("opentool", door, unknown_routes=gate.own_user, max_body_size=MAX_BODY_SIZE)
     app.json.sort_keys = False  # type: ignore[attr-defined]  # A tool's own order may matter.
     app.register_error_handler(Exception, render_failure)
     app.register_blueprint(api)

@@ -9,7 +9,7 @@ from ...actors import errors as actors
 from ...client.models import Json
 from ...state import errors as state
 from ...supervisor import MailboxFull, NotRunning
-from ..errors import BUG, Forbidden, RequestError, allowed_methods
+from ..errors import BUG, Forbidden, RequestError, Throttled, allowed_methods
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +38,7 @@ _STATUS_AND_CODE: dict[type, tuple[int, str]] = {
     state.PlatformMismatch: (422, "PLATFORM_MISMATCH"),
     actors.BadOpentoolfile: (422, "OPENTOOLFILE_INVALID"),
     actors.BuildFailed: (422, "BUILD_COMMAND_FAILED"),
+    Throttled: (429, "TOO_MANY_WRONG_KEYS"),
     MailboxFull: (429, "BUSY"),
     state.StorageError: (500, "INTERNAL_ERROR"),
     actors.ToolStartFailed: (502, "TOOL_START_FAILED"),

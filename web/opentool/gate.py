@@ -1,5 +1,6 @@
 """The access rules of the OpenTool port."""
 
+import os
 from collections.abc import Callable
 
 from attrs import field, frozen
@@ -9,7 +10,7 @@ from ...state.api_keys import ApiKeys
 from ...state.tokens import HOST_TOKEN_VARIABLE, is_among, spend_sudo_token
 from ..access import has_daemon_key, is_daemon_key
 from ..errors import Forbidden
-from ..peer import is_own_user
+from ..peer import calling_user
 
 _API_KEY = "x-opentool-api-key"
 _HOST_TOKEN = "x-opentool-host-token"
@@ -23,10 +24,7 @@ class Gate:
 
     async def own_user(self) -> None:
         """OpenTool's clients send no credential on most routes, although those routes run code."""
-        if has_daemon_key() or self._has_api_key():
-            return
-        client, server = request.scope["client"], request.scope["server"]
-        if client and server and await is_own_user(client, (server[0], server[1] or 0)):
+        if has_daemon_key() or self._has_api_key() or await calling_user() == os.geteuid():
             return
         raise Forbidden(f"a caller other than the daemon's own OS user needs a key in {_API_KEY}")
 

@@ -1,18 +1,22 @@
 from attrs import frozen
 
 from ...actors.generation import Approvals
+from ...actors.review import Reviews
 from ...actors.session import Sessions
 from ...actors.tool import ToolPool
 from ...state.store import Store
 from ..access import key_holder
 from ..app import App
+from ..door import Door
 from .approvals import approval_routes
 from .chat import chat_routes
 from .failures import render_failure
 from .graphs import AnyText, graph_routes
 from .leases import lease_routes
 from .messages import message_routes
+from .metrics import metric_routes
 from .openapi import openapi_routes
+from .reviews import review_routes
 from .session_graph import session_graph_routes
 from .sessions import session_routes
 from .stats import stats_routes
@@ -28,10 +32,11 @@ class Services:
     sessions: Sessions
     approvals: Approvals
     tools: ToolPool
+    reviews: Reviews
 
 
-def rho_app(key: str, services: Services) -> App:
-    app = App(__name__, key, unknown_routes=key_holder, max_body_size=MAX_BODY_SIZE)
+def rho_app(door: Door, services: Services) -> App:
+    app = App("rho", door, unknown_routes=key_holder, max_body_size=MAX_BODY_SIZE)
     app.url_map.merge_slashes = False  # Or a path with two would be redirected to another id.
     app.url_map.converters["text"] = AnyText
     app.register_error_handler(Exception, render_failure)
@@ -45,6 +50,8 @@ def rho_app(key: str, services: Services) -> App:
         session_graph_routes(services.store),
         graph_routes(services.store),
         stats_routes(services.store),
+        metric_routes(services.sessions, services.tools, services.reviews),
+        review_routes(services.reviews, services.store),
         tool_routes(services.tools),
         openapi_routes(app),
     ):

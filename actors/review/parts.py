@@ -1,0 +1,56 @@
+"""Cut a diff into parts that each fit in a prompt, and lose nothing. No I/O.
+
+Each line gets its number, because models count badly, and a part may begin in mid-hunk.
+"""
+
+import io
+import re
+from collections.abc import Iterable, Iterator
+
+import trio
+
+_FILE = re.compile(r"^(?=diff --git )", re.MULTILINE)
+_HUNK = re.compile(r"@@ -\S+ \+(\d+)")
+_WIDEST_CHARACTER = 4
+_CONTINUED = "[continued] "
+
+
+def split(diff: str, size: int) -> list[str]:
+    """`size` is in bytes. A file is cut only if it fits in no part. Run this in a thread."""
+    pieces = (piece for file in _FILE.split(diff) if file for piece in _pieces(file, size))
+    return [*_pack(pieces, size)]
+
+
+def _pieces(file: str, size: int) -> list[str]:
+    """Each has the file's header."""
+    cut = file.find("\n@@ ") + 1 or len(file)
+    header = file[:cut]
+    room = max(size - len(header.encode()), size // 2)
+    lines = _numbered(file[cut:], width=room // _WIDEST_CHARACTER - len(_CONTINUED))
+    return [header + body for body in _pack(lines, room)] or [header]
+
+
+def _numbered(hunks: str, width: int) -> Iterator[str]:
+    number = 0
+    for line in io.StringIO(hunks, newline="\n"):
+        sign, text, label = line[0], line[1:].removesuffix("\n"), ""
+        if hunk := _HUNK.match(line):
+            number = int(hunk[1])
+        elif sign in " +":
+            label, number = str(number), number + 1
+        for start in range(0, len(text) or 1, width):
+            yield f"{label}\t{sign}{_CONTINUED * bool(start)}{text[start : start + width]}\n"
+
+
+def _pack(texts: Iterable[str], size: int) -> Iterator[str]:
+    packed: list[str] = []
+    used = 0
+    for text in texts:
+        if used + (length := len(text.encode())) > size and packed:
+            trio.from_thread.check_cancelled()
+            yield "".join(packed)
+            packed, used = [], 0
+        packed.append(text)
+        used += length
+    if packed:
+        yield "".join(packed)

@@ -1,0 +1,123 @@
+"""The actor that owns the queue of reviews, and lets the first few of them work."""
+
+import time
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import trio
+from attrs import frozen
+
+from ...state import reviews
+from ...state.errors import LimitReached
+from ...state.reviews import Review
+from ...supervisor import Actor, Reply
+from ..errors import Overloaded, ReviewFailed
+from ..late_writes import LateWrites
+from ..session import Sessions
+from ..workspace.paths import as_text
+from .git import Git
+from .reviewer import Reviewer
+
+AT_ONCE = 4
+_LOOK_UPS_AT_ONCE = 8
+
+
+@frozen
+class _Submit:
+    wanted: Review
+    reply: Reply[tuple[Review, bool]]
+
+
+@frozen
+class _Stored:
+    review: Review
+
+
+@frozen
+class _Cancel:
+    id: int
+    reply: Reply[None]
+
+
+@frozen
+class _Ended:
+    id: int
+
+
+_Message = _Submit | _Stored | _Cancel | _Ended
+
+
+class Reviews(Actor[_Message]):
+    def __init__(self, sessions: Sessions, git: Git) -> None:
+        super().__init__("the review queue", capacity=reviews.MAX_QUEUED)
+        self._sessions = sessions
+        self._store = sessions.engine.runtime.store
+        self._git = git
+        self._look_ups = trio.CapacityLimiter(_LOOK_UPS_AT_ONCE)
+        self._late_writes = LateWrites()
+        self._left_over: list[Review] = []
+        self._queue: dict[int, Reviewer] = {}
+
+    @property
+    def queued(self) -> int:
+        return len(self._queue)
+
+    async def run(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
+        self._left_over = await self._store.read(reviews.unfinished)
+        await super().run(task_status=task_status)
+
+    async def submit(
+        self, sha: str, workspace: str | None, model: str | None, concerns: str
+    ) -> tuple[Review, bool]:
+        """Return once it is on disk, with whether it is new."""
+        engine = self._sessions.engine
+        model = engine.models.resolve(model).full_name
+        folder = workspace or str(engine.runtime.workspace)
+        await engine.workspaces.check(folder)
+        # A commit that cannot be found is queued all the same, and fails with the reason.
+        with suppress(ReviewFailed):
+            async with self._look_ups, self._git.open(Path(folder)) as repository:
+                sha, folder = (await repository.commit(sha)).sha, str(repository.top)
+        wanted = Review(0, sha, as_text(folder), model, concerns, time.time())
+        return await self._mailbox.ask(partial(_Submit, wanted))
+
+    async def cancel(self, id: int) -> None:
+        """Return once it has ended, if it had not."""
+        await self._mailbox.ask(partial(_Cancel, id), urgent=True)
+
+    def _begin(self) -> None:
+        self._queue = {}
+        self._children.start_soon("late writes", self._late_writes.run)
+        for review in self._left_over:
+            self._handle(_Stored(review))
+
+    def _handle(self, message: _Message) -> None:
+        match message:
+            case _Submit(wanted, reply):
+                self._answer_later(reply, partial(self._enqueue, wanted))
+            case _Stored(review):
+                reviewer = self._queue[review.id] = Reviewer(review, self._sessions, self._git)
+                on_end = partial(self._notify, _Ended(review.id))
+                work = partial(reviewer.run, self._late_writes.add, on_end)
+                self._children.start_soon(f"review {review.id}", work)
+            case _Cancel(id, reply) if id in self._queue:
+                self._queue[id].cancel()
+                self._answer_later(reply, self._queue[id].ended.wait)
+            case _Cancel(reply=reply):
+                reply.send(None)
+            case _Ended(id):
+                del self._queue[id]
+        for reviewer in islice(self._queue.values(), AT_ONCE):
+            reviewer.proceed()
+
+    async def _enqueue(self, wanted: Review) -> tuple[Review, bool]:
+        await self._late_writes.flush()
+        try:
+            review, is_new = await self._store.write(reviews.enqueue, wanted)
+        except LimitReached as error:
+            raise Overloaded(str(error)) from None
+        if is_new:
+            self._notify(_Stored(review))
+        return review, is_new
