@@ -1,13 +1,18 @@
 """Nobody without the key, and no web page, has any effect."""
 
+import os
 import re
 
 import httpx2
 import pytest
 
 from roost.web.access import allow, anyone, rule_of
+from roost.web.door import BURST
 from tests.support.daemon import tool
+from tests.support.programs import require
 from tests.support.routes import APPS, routes_of
+from tests.support.users import NOBODY, status_as
+from tests.support.waiting import until
 
 PUBLIC = {"/v1/health", "/v1/ready"}
 
@@ -26,8 +31,9 @@ def test_no_route_can_be_registered_without_an_access_rule(api):
 
 
 @pytest.fixture
-def keyless(roost):
-    with httpx2.Client(base_url=roost.discovery["url"], trust_env=False) as client:
+def keyless(daemon):
+    """With a daemon of its own, since wrong keys add up."""
+    with httpx2.Client(base_url=daemon.start().discovery["url"], trust_env=False) as client:
         yield client
 
 
@@ -45,14 +51,42 @@ def test_every_route_but_health_and_ready_needs_the_key(keyless, headers):
     assert keyless.get("/v1/status", headers=headers).json() == {"error": "unauthorized"}
 
 
-def test_the_key_works_in_both_headers_and_authorization_wins(roost, keyless):
+def test_the_key_works_in_both_headers_and_authorization_wins(daemon, keyless):
     def status(**headers):
         return keyless.get("/v1/status", headers=headers).status_code
 
-    assert status(Authorization=f"Bearer {roost.key}") == 200
-    assert status(Authorization=roost.key) == 200
-    assert status(**{"X-API-Key": roost.key}) == 200
-    assert status(Authorization="Bearer wrong", **{"X-API-Key": roost.key}) == 401
+    assert status(Authorization=f"Bearer {daemon.key}") == 200
+    assert status(Authorization=daemon.key) == 200
+    assert status(**{"X-API-Key": daemon.key}) == 200
+    assert status(Authorization="Bearer wrong", **{"X-API-Key": daemon.key}) == 401
+
+
+def test_wrong_keys_are_throttled_but_the_daemons_own_user_is_never_locked_out(daemon, keyless):
+    wrong = {"X-API-Key": "wrong"}
+    assert {keyless.get("/v1/status", headers=wrong).status_code for _ in range(BURST)} == {401}
+    refused = until(
+        lambda: (r := daemon.http.get("/v1/status", headers=wrong)).status_code == 429 and r
+    )
+    assert (refused.json()["code"], refused.headers["Retry-After"]) == ("throttled", "1")
+    assert daemon.http.get("/v1/status").status_code == 200
+    assert keyless.get("/v1/status").status_code == 401
+    assert keyless.get("/v1/health", headers=wrong).status_code == 200
+    until(lambda: keyless.get("/v1/status", headers=wrong).status_code == 401)
+
+
+def test_another_user_that_guesses_on_either_port_is_not_told_of_a_right_guess(daemon):
+    require(os.geteuid() == 0, "root, to call as another user")
+    rho = daemon.start().http.base_url.join("/v1/status")
+    opentool = httpx2.URL(f"{daemon.discovery['opentool_url']}/version")
+    right = {"X-API-Key": daemon.key}
+
+    def is_locked_out():
+        guess = status_as(NOBODY, opentool, {"x-opentool-api-key": "wrong"})
+        return (guess, status_as(NOBODY, rho, right)) == (429, 429)
+
+    until(is_locked_out)
+    assert (status_as(NOBODY - 1, rho, right), status_as(None, rho, right)) == (200, 200)
+    until(lambda: status_as(NOBODY, rho, right) == 200)
 
 
 FROM_A_PAGE = [

@@ -1,18 +1,34 @@
 """What any release stored opens, whole, in this one."""
 
 import hashlib
+import json
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from roost.state import generations, recall, sessions, spend, tool_orders, tools
+from roost.state import (
+    generations,
+    leases,
+    recall,
+    reviews,
+    sessions,
+    spend,
+    stats,
+    tool_orders,
+    tools,
+)
 from roost.state.api_keys import ApiKeys
 from roost.state.artifacts import servers
+from roost.state.errors import GraphConflict, LeaseOwned
+from roost.state.graph import ledger
+from roost.state.graph.records import KINDS
 from roost.state.migrations import MIGRATIONS
 from roost.state.records import ToolResult
 from roost.state.store import open_store
+from tests.support.graphs import node
+from tests.support.reviews import BUG
 
 SAMPLES = Path(__file__).with_name("formats")
 
@@ -25,6 +41,40 @@ def open_sample(tmp_path, version):
     with closing(sqlite3.connect(tmp_path / "db")) as db:
         db.executescript((SAMPLES / f"{version}.sql").read_text("utf-8"))
     return open_store(tmp_path / "db")
+
+
+async def test_format_4_opens_whole(tmp_path):
+    with open_sample(tmp_path, 4) as store:
+        review, report = await store.read(reviews.get, 1)
+        [running] = await store.read(reviews.unfinished)
+        [use], _ = await store.read(stats.since, 0)
+        page = await store.read(ledger.page, "café", "s", dict.fromkeys(KINDS, 0), 10)
+        with pytest.raises(LeaseOwned):
+            await store.read(leases.check, "leased", "another")
+        with pytest.raises(GraphConflict):
+            await store.write(ledger.record, ledger.Sync("café", "first", "", "another", []))
+
+    assert (review.status, review.max_severity, running.attempts) == ("open", "high", 1)
+    assert report.findings == [reviews.Finding(**BUG)]
+    assert (report.summary, len(report.notes)) == ("Looked at it.", 1)
+    assert (use.sessions, use.messages, use.calls, use.cost_usd > review.cost_usd) == (
+        3,
+        5,
+        2,
+        True,
+    )
+    assert [json.loads(each) for each in page.facts["nodes"]] == [node("a", unknown=1)]
+    assert (len(page.facts["edges"]), len(page.facts["events"])) == (1, 1)
+
+
+@pytest.mark.parametrize("version", [1, 3])
+async def test_what_older_formats_used_counts_in_stats(tmp_path, version):
+    with open_sample(tmp_path, version) as store:
+        [record] = await store.read(sessions.page, 0, 10)
+        [use], days = await store.read(stats.since, record.created_at)
+    assert (use.sessions, use.messages, days) == (1, record.message_count, 1)
+    assert (use.tool_calls, use.tokens_out) == (record.tool_calls, record.tokens_out)
+    assert use.cost_usd == pytest.approx(record.cost_usd or 0)
 
 
 async def test_format_3_opens_whole(tmp_path):

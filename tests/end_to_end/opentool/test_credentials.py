@@ -1,20 +1,17 @@
 import json
 import os
-import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from http.client import HTTPConnection
 
 import pytest
 
 from tests.support.opentool import refusal, succeeded
 from tests.support.programs import require
 from tests.support.routes import routes_of
+from tests.support.users import NOBODY, status_as
 
 from .conftest import HOST_TOKEN
 
-NOBODY = 65534
 NEEDS_SUDO = {"/apiKey", "/apiKeys", "/apiKey/t"}
 NEEDS_API_KEY = {"/tools/listWithApiKeys", "/tools/events"}
 NEEDS_HOST_TOKEN = {"/servers/builtins/reconcile"}
@@ -41,17 +38,7 @@ def refused_routes(roost, headers, uid=None):
     url = roost.opentool.http.base_url
 
     def status(method, path):
-        with closing(HTTPConnection(url.host, url.port)) as connection:
-            me = os.geteuid()
-            os.seteuid(uid or me)  # A socket belongs to whoever made it.
-            try:
-                connection.sock = socket.socket()
-            finally:
-                os.seteuid(me)
-            connection.sock.connect((url.host, url.port))
-            connection.request(method, url.path.rstrip("/") + path, headers=headers)
-            with connection.getresponse() as response:
-                return response.status
+        return status_as(uid, url.join(url.path.rstrip("/") + path), headers, method)
 
     return {path for method, path in routes_of("opentool") if status(method, path) == 403}
 
