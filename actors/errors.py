@@ -135,7 +135,7 @@ class ReviewFailed(ActorError):
     pass
 
 
-class TooMuchOutput(ReviewFailed):
+class GitFailed(ReviewFailed):
     pass
 
 

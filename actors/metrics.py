@@ -5,7 +5,8 @@ import time
 import trio
 from prometheus_client import CollectorRegistry, Counter, Histogram, disable_created_metrics
 
-from ..state.records import Usage
+from ..state.records import StopReason, Usage
+from ..state.reviews import ReviewStatus
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
@@ -32,8 +33,14 @@ _CALLS = counter("tool_exec", "Calls to tools")
 _CALL_TIMES = _seconds("roost_tool_call_duration_seconds", "Calls to tools", "tool", "outcome")
 _LAG = _seconds("roost_event_loop_lag_seconds", "How long the event loop heard nothing, each turn")
 
-for _kind in ("tool", "service"):  # Or a query for the increase would miss the first.
-    RESTARTS.labels(_kind)
+# A query for the increase of a series misses the count that it is born with.
+for _counter, _values in (
+    (RESTARTS, ["tool", "service"]),
+    (GENERATIONS, [*StopReason]),
+    (REVIEWS, [ReviewStatus.PASSED, ReviewStatus.OPEN, ReviewStatus.FAILED]),
+):
+    for _value in _values:
+        _counter.labels(_value)
 
 
 def count_usage(provider: str, usage: Usage) -> None:

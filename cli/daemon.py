@@ -108,7 +108,7 @@ class Daemon:
                 builder = Builder(runtime, catalog, jobs, config.server.build_timeout)
                 engine = await self._engine(runtime, models, http, tools, staging)
                 sessions = Sessions(engine, await Roster.load(store))
-                reviews, door = Reviews(sessions, Git(spawner, staging)), Door(key)
+                reviews, door = Reviews(sessions, Git(spawner)), Door(key)
                 services = rho.Services(store, sessions, engine.approvals, tools, reviews)
                 rho_app = rho.rho_app(door, services)
                 opentool_app = opentool.opentool_app(

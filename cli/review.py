@@ -49,6 +49,8 @@ def review(
 ) -> None:
     with connect() as client:
         if given := _ID.fullmatch(target):
+            if model or concerns:
+                raise CommandError("--model and --concerns take a commit, not a review's id", 2)
             id, is_new = int(given[1]), False
         else:
             submitted = client.reviews.submit(
@@ -103,7 +105,8 @@ def _count(findings: int) -> str:
 
 
 def _show(review: ReviewDetail) -> None:
-    verdict = "failed" if review.error else _count(review.finding_count)
+    verdict = _count(review.finding_count) + " in what was read" * bool(review.notes)
+    verdict = "failed" if review.error else verdict
     print_line(
         f"Review {review.id} of {review.sha[:8]} {review.subject}".rstrip() + f": {verdict}", "bold"
     )
@@ -116,4 +119,4 @@ def _show(review: ReviewDetail) -> None:
         fix = finding.fix and f"\nFix: {finding.fix}"
         print_line(textwrap.indent(finding.message + fix, "  "))
     for note in review.notes:
-        print_line(f"\n{note}", "dim")
+        print_line(f"\n{note}", "yellow")

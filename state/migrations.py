@@ -174,7 +174,7 @@ MIGRATIONS = (
         project TEXT NOT NULL,
         session TEXT NOT NULL,
         kind    TEXT NOT NULL CHECK (kind IN ('nodes', 'edges', 'events')),
-        id      TEXT NOT NULL,
+        id      TEXT NOT NULL, -- As a JSON string.
         json    TEXT NOT NULL,
         UNIQUE (project, session, kind, id)
     );

@@ -72,7 +72,9 @@ class Schemas:
         schema: Json = {
             "type": "object",
             "properties": {
-                key: self.of(field.type, is_input=is_input) | description_of(record, field.name)
+                key: self.of(field.type, is_input=is_input)
+                | default_of(field)
+                | description_of(record, field.name)
                 for key, field in fields.items()
             },
             "required": [key for key, field in fields.items() if field.default is attrs.NOTHING],
@@ -84,6 +86,10 @@ class Schemas:
         return schema
 
 
+def default_of(field: "attrs.Attribute[Any]") -> Json:
+    return {"default": field.default} if field.default and type(field.default) in SCALARS else {}
+
+
 def description_of(record: type, field: str) -> Json:
     """The string that follows the field in the source, if there is one."""
     texts = (_field_docs(each).get(field) for each in record.__mro__ if attrs.has(each))
@@ -93,7 +99,7 @@ def description_of(record: type, field: str) -> Json:
 @cache
 def _field_docs(record: type) -> dict[str, str]:
     docs = {}
-    for pair in pairwise(_classes(record.__module__)[record.__name__].body):
+    for pair in pairwise(_class_bodies(record.__module__).get(record.__name__, [])):
         match pair:
             case ast.AnnAssign(ast.Name(field)), ast.Expr(ast.Constant(str(text))):
                 docs[field] = inspect.cleandoc(text)
@@ -101,9 +107,12 @@ def _field_docs(record: type) -> dict[str, str]:
 
 
 @cache
-def _classes(module: str) -> dict[str, ast.ClassDef]:
-    statements = ast.parse(inspect.getsource(sys.modules[module])).body
-    return {each.name: each for each in statements if isinstance(each, ast.ClassDef)}
+def _class_bodies(module: str) -> dict[str, list[ast.stmt]]:
+    try:
+        statements = ast.parse(inspect.getsource(sys.modules[module])).body
+    except (OSError, SyntaxError):  # An upgrade has replaced the source.
+        return {}
+    return {each.name: each.body for each in statements if isinstance(each, ast.ClassDef)}
 
 
 def _writer(record: type) -> Callable[[Any], Json]:
@@ -116,3 +125,5 @@ def _writer(record: type) -> Callable[[Any], Json]:
 
 _converter = cattrs.Converter()
 _converter.register_unstructure_hook_factory(attrs.has, _writer)
+# Data from outside may be nested deeper than a walk in Python could go.
+_converter.register_unstructure_hook_func(lambda kind: kind == Json, lambda data: data)

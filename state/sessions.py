@@ -37,6 +37,12 @@ def get(db: Connection, session_id: str) -> SessionRecord:
     return _only(db.execute("SELECT * FROM sessions WHERE id = ?", (session_id,)), session_id)
 
 
+def require_same(record: SessionRecord, current: SessionRecord) -> None:
+    """A lease can make a new session under the id of one that has just been deleted."""
+    if current.created_at != record.created_at:
+        raise UnknownSession(record.id)
+
+
 def touch(db: Connection, session_id: str, cwd: str | None) -> SessionRecord:
     rows = db.execute(
         "UPDATE sessions SET last_used = ?, cwd = coalesce(?, cwd) WHERE id = ? RETURNING *",

@@ -107,7 +107,7 @@ def unstructure(value: object) -> Any:
 def ignored_keys(data: dict[str, Any], record: type, path: str = "") -> Iterator[str]:
     """The keys that `structure` passed over in building a `Tolerant` record."""
     for key, value in data.items():
-        if (field := _fields(record).get(_fold(key))) is None:
+        if (field := _fields(record).get(_folding(record)(key))) is None:
             yield _extend(path, key)
         elif value and isinstance(field.type, type) and attrs.has(field.type):
             yield from ignored_keys(value, field.type, _extend(path, key))
@@ -125,7 +125,7 @@ def _spell(record: type, name: str) -> str:
 
 
 def _fields(record: type) -> dict[str, "attrs.Attribute[Any]"]:
-    return {_fold(key): field for key, field in keyed_fields(record).items()}
+    return {_folding(record)(key): field for key, field in keyed_fields(record).items()}
 
 
 class _Problem(Exception):
@@ -180,6 +180,11 @@ def _fold(word: str) -> str:
     return word.strip().lower().replace("-", "_")
 
 
+def _folding(record: type) -> Callable[[str], str]:
+    """Where unknown keys are allowed, one that is only like a known key is one of them."""
+    return str.lower if issubclass(record, Tolerant) else _fold
+
+
 def _choose(value: object, choices: Iterable[str]) -> str:
     by_spelling = {_fold(choice): choice for choice in choices}
     if not isinstance(value, str) or _fold(value) not in by_spelling:
@@ -197,12 +202,12 @@ def _moment(value: object, _: type) -> datetime:
 
 def _record_hook(record: type) -> _Hook:
     build: _Hook = make_dict_structure_fn(record, _converter)
-    fields = _fields(record)
+    fields, fold = _fields(record), _folding(record)
 
     def hook(data: object, _: type) -> Any:
         values: dict[str, object] = {}
         for key, value in _expect(data, dict).items():
-            if (field := fields.get(_fold(key))) is None:
+            if (field := fields.get(fold(key))) is None:
                 if issubclass(record, Tolerant):
                     continue
                 likely = difflib.get_close_matches(_fold(key)[:80], fields, n=1)

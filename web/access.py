@@ -4,7 +4,7 @@ import re
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
-from quart import current_app, request
+from quart import current_app, g, request
 
 from ..state.tokens import is_among
 from .errors import Forbidden, Unauthorized
@@ -44,7 +44,18 @@ async def key_holder() -> None:
 
 def has_daemon_key() -> bool:
     bearer = re.sub(r"(?i)^bearer +", "", request.headers.get("Authorization", ""))
-    return is_daemon_key(bearer or request.headers.get("X-API-Key", ""))
+    return is_known(bearer or request.headers.get("X-API-Key", ""), is_daemon_key)
+
+
+def is_known(presented: str, *tests: Callable[[str], bool]) -> bool:
+    """Whether a credential passes any test. One that passes none is noted as a guess."""
+    known = bool(presented) and any(test(presented) for test in tests)
+    g.has_guessed = has_guessed() or (bool(presented) and not known)
+    return known
+
+
+def has_guessed() -> bool:
+    return bool(g.get("has_guessed"))
 
 
 def is_daemon_key(presented: str) -> bool:

@@ -3,19 +3,20 @@
 On loopback every caller has the same address, so they are told apart by their OS user.
 """
 
+import logging
 import os
 
 import trio
-from quart import request
 
-from .access import Rule, anyone
+from .access import Rule, anyone, has_guessed
 from .errors import Forbidden, Throttled, Unauthorized
 from .peer import calling_user
+
+logger = logging.getLogger(__name__)
 
 BURST = 100
 SECONDS_A_GUESS = 1
 
-_CREDENTIALS = ("Authorization", "X-API-Key", "x-opentool-api-key", "x-opentool-host-token")
 _MESSAGE = "too many wrong keys have come from this OS user; check the key, and wait a moment"
 
 
@@ -25,9 +26,10 @@ class Door:
     def __init__(self, key: str) -> None:
         self.key = key
         self._forgiven_at: dict[int | None, float] = {}
+        self._reported: set[int | None] = set()
 
     async def admit(self, rule: Rule) -> None:
-        if rule is anyone or not any(name in request.headers for name in _CREDENTIALS):
+        if rule is anyone:
             return await rule()
         # A limit that let the right key through would still tell it from a wrong one. The daemon's
         # own user can read the key anyway, and so is never locked out.
@@ -38,14 +40,19 @@ class Door:
         try:
             return await rule()
         except (Unauthorized, Forbidden):
-            self._count(await calling_user())
+            if has_guessed():
+                self._count(await calling_user())
             raise
 
     def _count(self, user: int | None) -> None:
         if self._is_spent(user):
+            if user not in self._reported:
+                self._reported.add(user)
+                logger.warning("OS user %s keeps presenting wrong keys, and is throttled", user)
             raise Throttled(_MESSAGE)
         now = trio.current_time()
         self._forgiven_at = {each: at for each, at in self._forgiven_at.items() if at > now}
+        self._reported &= self._forgiven_at.keys()
         self._forgiven_at[user] = self._forgiven_at.get(user, now) + SECONDS_A_GUESS
 
     def _is_spent(self, user: int | None) -> bool:

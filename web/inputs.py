@@ -5,6 +5,7 @@ from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 import trio
 from quart import request
+from werkzeug.datastructures import MultiDict
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from ..state.errors import Malformed
@@ -40,14 +41,19 @@ async def read_json(record: type[T]) -> T:
 
 
 def read_query(record: type[T]) -> T:
-    """An empty value counts as absent. A list is a parameter that is repeated."""
-    values: dict[str, Any] = {name: value or None for name, value in request.args.items()}
+    """Unknown parameters and empty values are ignored. A list is a parameter that is repeated."""
+    sent = MultiDict[str, str](
+        (name.lower(), text) for name, text in request.args.items(multi=True)
+    )
+    values: dict[str, Any] = {}
     for key, field in keyed_fields(record).items():
-        kind = _plain(field.type)
+        kind, text = _plain(field.type), sent.get(key.lower()) or None
         if kind is list:
-            values[key] = request.args.getlist(key)
-        elif kind in (int, bool) and (text := values.get(key)):
+            values[key] = sent.getlist(key.lower())
+        elif text and kind in (int, bool):
             values[key] = _convert(text, kind, None if issubclass(record, Forgiving) else text)
+        else:
+            values[key] = text
     try:
         return structure(values, record)
     except Malformed as error:

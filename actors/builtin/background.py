@@ -21,6 +21,8 @@ class Job:
     command: Command
     child: Child
     started: trio.Event
+    fence: str | None
+    """Of the prompt that started it."""
 
 
 class Background:
@@ -39,7 +41,7 @@ class Background:
     def running(self) -> list[Job]:
         return [job for job in self._jobs.values() if not job.command.exited.is_set()]
 
-    async def start(self, command: Command) -> str:
+    async def start(self, command: Command, fence: str | None) -> str:
         if len(self.running) >= MAX_COMMANDS:
             raise ActionFailed(f"{MAX_COMMANDS} commands is the limit. Stop one. {self._listing()}")
         ended = [job for job in self._jobs.values() if job.command.exited.is_set()]
@@ -47,7 +49,7 @@ class Background:
             job.child.cancel()
         id = f"bg-{secrets.token_hex(3)}"  # Not a count, which a restart would begin again.
         child = self._owner.start_soon(f"command {id}", partial(self._keep, id))
-        job = self._jobs[id] = Job(command, child, trio.Event())
+        job = self._jobs[id] = Job(command, child, trio.Event(), fence)
         await job.started.wait()
         return id
 

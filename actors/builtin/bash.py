@@ -62,7 +62,7 @@ class Bash(Action):
 
         errand.so_far = result
         if self.background:
-            id = await bench.background.start(command)
+            id = await bench.background.start(command, bench.fence)
             if not command.exited.is_set():
                 return f"Started in the background, with the id {id}."
             await bench.background.get(id).child.stop()

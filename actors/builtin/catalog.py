@@ -20,10 +20,9 @@ def find_tool(name: str) -> type[Action] | None:
     return _BY_NAME.get(name.lower())
 
 
-def risk_of(name: str) -> str:
-    """In Rho's terms."""
-    tool = find_tool(name)
-    return _RISKS.get(tool.LEVEL, "high") if tool else "high"
+def risk_of(name: str) -> str | None:
+    """In Rho's terms. None if there is no such tool."""
+    return _RISKS.get(tool.LEVEL, "high") if (tool := find_tool(name)) else None
 
 
 def parse_call(call: ToolCall, offered: list[type[Action]]) -> Action:

@@ -39,6 +39,7 @@ class Bench:
     """Shared by the calls of one generation."""
 
     session_id: str
+    fence: str | None
     runtime: Runtime
     workspace: Workspace
     sandbox: Sandbox

@@ -140,6 +140,7 @@ class Agent:
         permissions = Permissions(session_id, setup.autonomy, rulings, approvals, self._progress)
         bench = Bench(
             session_id,
+            self._prompt.fence,
             engine.runtime,
             workspace,
             Sandbox(engine.bubblewrap, workspace, engine.workspaces.scratch_of(session_id)),

@@ -58,7 +58,7 @@ class Generation:
         self._when_room = when_room
         self._progress = Progress()
         self._turn = trio.Event()
-        self._why_cancelled: str | None = None
+        self._is_ousted = False
         self._agent: Agent | None = None
         self._outcome: Outcome | None = None
 
@@ -79,9 +79,13 @@ class Generation:
         """Every earlier generation of the session has ended."""
         self._turn.set()
 
-    def cancel(self, why: str | None = None) -> None:
-        self._why_cancelled = self._why_cancelled or why
+    def cancel(self) -> None:
         self._scope.cancel()
+
+    def oust(self) -> None:
+        """Cancel it for having lost the lease, which spares the commands of other prompts."""
+        self._is_ousted = not self._scope.cancel_called
+        self.cancel()
 
     async def wait_accepted(self) -> None:
         """Return once the prompt is on disk, or raise the reason why it is not."""
@@ -111,7 +115,8 @@ class Generation:
             with self._scope:
                 reason = await self._answer(background)
             if self._scope.cancelled_caught:
-                reason, detail = StopReason.CANCELLED, self._why_cancelled
+                reason = StopReason.CANCELLED
+                detail = "The session's lease was taken over." if self._is_ousted else None
         except CapReached as cap:
             reason, detail = cap.reason, str(cap)
             # Rho's clients know no stop reason, and would take the text so far for a whole answer.
@@ -121,7 +126,7 @@ class Generation:
             detail = str(error) if isinstance(error, ActorError | StateError) else None
         finally:
             self._progress.advance(Phase.ENDING)
-            if reason is StopReason.CANCELLED and self._transcript.begun:
+            if reason is StopReason.CANCELLED and self._transcript.begun and not self._is_ousted:
                 await background.stop()
             await self._end(reason, detail, error)
             on_end()

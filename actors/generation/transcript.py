@@ -52,6 +52,7 @@ class Transcript:
                 sessions.fill_in(db, self.record)
             leases.check(db, self.record.id, prompt.fence)
             record = sessions.touch(db, self.record.id, prompt.cwd)
+            sessions.require_same(self.record, record)
             ticket = generations.enqueue(db, record.id, prompt.text)
             return ticket, _begin(db, ticket, prompt, setup) if begin else record
 

@@ -7,7 +7,9 @@ from attrs import field, frozen
 
 from ...state.config import Config, ProviderConfig, qualify
 from ...state.presets import FILE_SUFFIX
+from ...state.records import Usage
 from ..errors import ModelUnavailable, UnknownModel
+from ..metrics import count_usage
 from .prices import Tariff, find_tariff
 
 
@@ -28,6 +30,8 @@ class Models:
         self._default = config.agent.model
         self._providers = {n: p for n, p in config.providers.items() if p.base_url or p.command}
         self._prices = config.prices
+        for name in self._providers:
+            count_usage(name, Usage())  # So that its series begin at zero.
         is_opentools = config_file.suffix.lower() == ".json"  # It has no place for a model.
         self._config_file = "a TOML configuration" if is_opentools else config_file
         self.api_keys = {

@@ -11,6 +11,12 @@ import trio
 
 _FILE = re.compile(r"^(?=diff --git )", re.MULTILINE)
 _HUNK = re.compile(r"@@ -\S+ \+(\d+)")
+_OPAQUE = {
+    "Binary files": re.compile(r"^Binary files .* differ$", re.MULTILINE),
+    "Submodules": re.compile(r"^(index \S+|\w+ file mode) 160000$", re.MULTILINE),
+    "LFS files": re.compile(r"^@@ .*\n.version https://git-lfs\.", re.MULTILINE),
+}
+_NEW_NAME = re.compile(r'diff --git .* "?b/(.*?)"?$', re.MULTILINE)
 _WIDEST_CHARACTER = 4
 _CONTINUED = "[continued] "
 
@@ -19,6 +25,19 @@ def split(diff: str, size: int) -> list[str]:
     """`size` is in bytes. A file is cut only if it fits in no part. Run this in a thread."""
     pieces = (piece for file in _FILE.split(diff) if file for piece in _pieces(file, size))
     return [*_pack(pieces, size)]
+
+
+def find_opaque(diff: str) -> tuple[dict[str, list[str]], bool]:
+    """The files whose content it does not show, by kind, and whether it has any others."""
+    opaque: dict[str, list[str]] = {kind: [] for kind in _OPAQUE}
+    has_others = False
+    for file in filter(None, _FILE.split(diff)):
+        kind = next((kind for kind, sign in _OPAQUE.items() if sign.search(file)), None)
+        if kind and (name := _NEW_NAME.match(file)):
+            opaque[kind].append(name[1])
+        else:
+            has_others = True
+    return opaque, has_others
 
 
 def _pieces(file: str, size: int) -> list[str]:

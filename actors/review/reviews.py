@@ -14,10 +14,12 @@ from ...state.errors import LimitReached
 from ...state.reviews import Review
 from ...supervisor import Actor, Reply
 from ..errors import Overloaded, ReviewFailed
-from ..late_writes import LateWrites
 from ..session import Sessions
 from ..workspace.paths import as_text
+from .examination import Examination
 from .git import Git
+from .repository import open_repository
+from .result import Result
 from .reviewer import Reviewer
 
 AT_ONCE = 4
@@ -56,7 +58,6 @@ class Reviews(Actor[_Message]):
         self._store = sessions.engine.runtime.store
         self._git = git
         self._look_ups = trio.CapacityLimiter(_LOOK_UPS_AT_ONCE)
-        self._late_writes = LateWrites()
         self._left_over: list[Review] = []
         self._queue: dict[int, Reviewer] = {}
 
@@ -78,7 +79,8 @@ class Reviews(Actor[_Message]):
         await engine.workspaces.check(folder)
         # A commit that cannot be found is queued all the same, and fails with the reason.
         with suppress(ReviewFailed):
-            async with self._look_ups, self._git.open(Path(folder)) as repository:
+            opening = open_repository(self._git, engine.workspaces.staging, Path(folder))
+            async with self._look_ups, opening as repository:
                 sha, folder = (await repository.commit(sha)).sha, str(repository.top)
         wanted = Review(0, sha, as_text(folder), model, concerns, time.time())
         return await self._mailbox.ask(partial(_Submit, wanted))
@@ -89,7 +91,6 @@ class Reviews(Actor[_Message]):
 
     def _begin(self) -> None:
         self._queue = {}
-        self._children.start_soon("late writes", self._late_writes.run)
         for review in self._left_over:
             self._handle(_Stored(review))
 
@@ -98,10 +99,11 @@ class Reviews(Actor[_Message]):
             case _Submit(wanted, reply):
                 self._answer_later(reply, partial(self._enqueue, wanted))
             case _Stored(review):
-                reviewer = self._queue[review.id] = Reviewer(review, self._sessions, self._git)
+                result = Result(review, self._store)
+                examination = Examination(result, self._sessions, self._git)
+                reviewer = self._queue[review.id] = Reviewer(result, examination.run)
                 on_end = partial(self._notify, _Ended(review.id))
-                work = partial(reviewer.run, self._late_writes.add, on_end)
-                self._children.start_soon(f"review {review.id}", work)
+                self._children.start_soon(f"review {review.id}", partial(reviewer.run, on_end))
             case _Cancel(id, reply) if id in self._queue:
                 self._queue[id].cancel()
                 self._answer_later(reply, self._queue[id].ended.wait)
@@ -113,7 +115,6 @@ class Reviews(Actor[_Message]):
             reviewer.proceed()
 
     async def _enqueue(self, wanted: Review) -> tuple[Review, bool]:
-        await self._late_writes.flush()
         try:
             review, is_new = await self._store.write(reviews.enqueue, wanted)
         except LimitReached as error:

@@ -122,7 +122,8 @@ class Session(Actor[_Message]):
                 delete = partial(self._delete, check, erase, background)
                 self._answer_later(reply, delete, then=_WorkEnded())
             case _TakeOver(store_fence, reply):
-                self._answer_later(reply, partial(self._take_over, store_fence), then=_WorkEnded())
+                take_over = partial(self._take_over, store_fence, background)
+                self._answer_later(reply, take_over, then=_WorkEnded())
             case _WorkEnded():
                 pass
         if self._generations:
@@ -134,9 +135,9 @@ class Session(Actor[_Message]):
         self._on_retire(self)
         return True
 
-    def _cancel(self, generations: list[Generation], why: str | None = None) -> list[Generation]:
+    def _cancel(self, generations: list[Generation]) -> list[Generation]:
         for generation in generations:
-            generation.cancel(why)
+            generation.cancel()
         return list(generations)
 
     async def _delete(
@@ -155,12 +156,19 @@ class Session(Actor[_Message]):
             finally:
                 self._deleting = False
 
-    async def _take_over(self, store_fence: Callable[[], Awaitable[str]]) -> str:
+    async def _take_over(
+        self, store_fence: Callable[[], Awaitable[str]], background: Background
+    ) -> str:
         async with self._ownership:
             # A prompt with the old fence is either listed here by now, or refused by the store.
             fence = await store_fence()
-            fenced = [each for each in self._generations if each.fence not in (None, fence)]
-            await _wait_ended(*self._cancel(fenced, "The session's lease was taken over."))
+            ousted = [each for each in self._generations if each.fence not in (None, fence)]
+            for generation in ousted:
+                generation.oust()
+            commands = [job.child for job in background.running if job.fence not in (None, fence)]
+            for command in commands:
+                command.cancel()
+            await _wait_ended(*ousted, *commands)
             return fence
 
 

@@ -16,8 +16,8 @@ from ...state.records import SessionRecord, StoredMessage
 from ...supervisor import NotRunning, Supervisor, open_supervisor
 from ..errors import NothingToCancel, Overloaded
 from ..generation import Engine, Generation, Phase, Prompt, Transcript
-from ..late_writes import LateWrites
 from ..metrics import CANCELS
+from .late_writes import LateWrites
 from .naming import new_session_id, session_name
 from .roster import ACTIVE_FOR, Roster
 from .session import Session

@@ -1,7 +1,7 @@
 """Which folder each session works in, and the folders that Roost keeps for sessions."""
 
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -23,7 +23,7 @@ class Workspaces:
     ) -> None:
         """`start` is the folder that the daemon was started in."""
         home = staging.home
-        self._staging = staging
+        self.staging = staging
         self._own_folders = Path(os.path.realpath(home.session_folders))
         self._scratch = Path(os.path.realpath(home.scratch))
         self._hidden = {home.path, home.key_file, *also_hidden, *credential_paths(environ)}
@@ -51,15 +51,20 @@ class Workspaces:
                 root.mkdir(parents=True, exist_ok=True)
         return Workspace(root, self._find_hidden if confined else None, is_own=is_own)
 
-    def hidden_in(self, folder: Path) -> list[Path]:
-        """Relative to it. This blocks."""
-        within = (path for path in self._find_hidden() if is_within(path, folder))
-        return [Path(*path.parts[len(folder.parts) :]) for path in within]
+    async def hidden_in(self, folders: Collection[Path]) -> set[str]:
+        """Each relative to the folder that it is in."""
+        hidden = await trio.to_thread.run_sync(self._find_hidden)
+        return {
+            "/".join(path.parts[len(folder.parts) :])
+            for folder in folders
+            for path in hidden
+            if is_within(path.parent, folder)
+        }
 
     @asynccontextmanager
     async def temporary(self, session_id: str) -> AsyncIterator[Path]:
         """The session's own folder, which is removed after the block, or after a kill."""
-        staging, listed = self._staging, [self._staging.home.session_folders / session_id]
+        staging, listed = self.staging, [self.staging.home.session_folders / session_id]
         await staging.store.write(staging.note_leftovers, listed)
         try:
             await staging.in_thread(partial(listed[0].mkdir, parents=True))
@@ -74,9 +79,9 @@ class Workspaces:
     async def erase(self, session_id: str, delete: Callable[[Connection, str], None]) -> None:
         """Remove a session's folders, and `delete` it from the database."""
         # First, because it may be what has filled the disk.
-        await self._staging.remove_leftovers([self.scratch_of(session_id)])
-        own = self._staging.home.session_folders / session_id
-        await self._staging.delete(lambda db: delete(db, session_id), [own])
+        await self.staging.remove_leftovers([self.scratch_of(session_id)])
+        own = self.staging.home.session_folders / session_id
+        await self.staging.delete(lambda db: delete(db, session_id), [own])
 
     async def clear_scratch(self, is_active: Callable[[str], Awaitable[bool]]) -> None:
         with suppress(OSError):
@@ -84,7 +89,7 @@ class Workspaces:
                 # Renamed with no await after that, because its session may come back at any moment.
                 if not await is_active(folder.name):
                     old = Path(folder).rename(self._scratch / token_hex(8))  # noqa: ASYNC240
-                    await self._staging.remove_leftovers([old])
+                    await self.staging.remove_leftovers([old])
 
     def _find_hidden(self) -> set[Path]:
         return resolved(self._hidden) | self._first_targets

@@ -25,13 +25,15 @@ class Sync:
     session: str
     digest: str
     facts: list[tuple[Kind, str, str]]
-    """The kind, id and JSON of each."""
+    """The kind, and as JSON the id and the fact. SQLite would cut a plain id at a NUL."""
 
     @classmethod
     def of(cls, graph: Graph, project: str, id: str, session: str) -> "Sync":
         """Raises if the graph breaks a rule."""
         rules.check(graph, project)
-        facts = [(kind, fact.id, json.dumps(fact.source)) for kind, _, fact in graph.facts()]
+        facts = [
+            (kind, json.dumps(fact.id), json.dumps(fact.source)) for kind, _, fact in graph.facts()
+        ]
         return cls(project, id, session, digest(graph), facts)
 
 
@@ -77,9 +79,10 @@ def page(db: Connection, project: str, session: str, after: Mapping[Kind, int], 
 
 def _file_under(db: Connection, sync: Sync, session: str, on_conflict: str) -> None:
     # One statement, because each waits its turn for the GIL while it holds up every other write.
-    if rows := ", ".join("(?, ?, ?, ?, ?)" for _ in sync.facts):
-        db.execute(
-            f"""INSERT INTO facts (project, session, kind, id, json) VALUES {rows}
-                ON CONFLICT DO {on_conflict}""",
-            [value for fact in sync.facts for value in (sync.project, session, *fact)],
-        )
+    db.execute(
+        f"""INSERT INTO facts (project, session, kind, id, json)
+            SELECT ?, ?, json_extract(value, '$[0]'), json_extract(value, '$[1]'),
+                json_extract(value, '$[2]')
+            FROM json_each(?) ORDER BY key ON CONFLICT DO {on_conflict}""",
+        (sync.project, session, json.dumps(sync.facts)),
+    )

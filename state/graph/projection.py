@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePath
 
-from attrs import evolve, frozen
+from attrs import define
 
 from ..records import (
     AssistantMessage,
@@ -19,22 +19,35 @@ from ..records import (
 from ..times import UNSET, timestamp
 from .records import Edge, Event, Evidence, Graph, Node, Provenance, Ref, Scope
 
-# A model writes the ids and names of its calls, and could put any text there.
-_IDENTIFIER = re.compile(r"[A-Za-z0-9_.:-]{1,128}")
+# The id of a call comes from outside, and could be any text.
+_PLAIN_ID = re.compile(r"(?!message-)[A-Za-z0-9_.:-]{1,128}")
 _LET_THROUGH = (Verdict.ALLOWED, Verdict.APPROVED)
 
 
-@frozen
-class _Link:
-    """The one edge that leads to a node."""
+@define
+class _Entity:
+    """What a node, the one edge to it and its event are made from, when they are read."""
 
-    parent: Node
-    kind: str
-    child: Node
+    id: str
+    at: float
+    source_id: str
+    uri: str
+    attributes: dict[str, str]
+    parent: "_Entity | None" = None
+    relation: str = "contains"
+    kind: str = "execution"
+    producer: str = "rho"
 
     @property
-    def id(self) -> str:
-        return f"rho/edge/{self.parent.id}/{self.kind.replace('_', '-')}/{self.child.id}"
+    def ref(self) -> Ref:
+        return Ref(self.kind, self.id)
+
+    def edge_id(self) -> str:
+        assert self.parent
+        return f"rho/edge/{self.parent.id}/{self.relation.replace('_', '-')}/{self.id}"
+
+    def event_path(self) -> str:
+        return f"{self.id.removeprefix('rho/')}/{'observed' if self.parent else 'created'}"
 
 
 class Projection:
@@ -46,21 +59,20 @@ class Projection:
         repository: str,
         checkpoints: Iterable[str],
         version: str,
-        risk_of: Callable[[str], str],
+        risk_of: Callable[[str], str | None],
     ) -> None:
+        """`risk_of` gives None for a tool that does not exist."""
         self._record = record
         self._scope = Scope(repository_id=repository or PurePath(record.cwd).name or record.cwd)
         self._version = version
         self._risk_of = risk_of
-        self._request = self._session = self._session_node()
+        self._request = self._session = _session(record)
         self._requests = 0
         self._call_names: set[str] = set()
-        self._unanswered: dict[str, tuple[Node, str]] = {}
-        self._nodes = [self._session]
-        self._observed = [self._session]
-        self._links: list[_Link] = []
-        for id in set(checkpoints):
-            self._attach(self._session, "references", self._checkpoint(id))
+        self._unanswered: dict[str, _Entity] = {}
+        self._nodes = [self._session, *(_checkpoint(id, self._session) for id in set(checkpoints))]
+        self._edges: list[_Entity] = []
+        self._events: list[_Entity] = []
 
     @property
     def head(self) -> Graph:
@@ -77,150 +89,135 @@ class Projection:
                 self._add_result(result, stored)
 
     def sort(self) -> None:
-        self._nodes.sort(key=lambda node: node.id)
-        self._links.sort(key=lambda link: link.id)
-        self._observed.sort(key=self._event_path)
+        self._nodes.sort(key=lambda entity: entity.id)
+        self._edges = sorted((each for each in self._nodes if each.parent), key=_Entity.edge_id)
+        own = (each for each in self._nodes if each.producer == "rho")
+        self._events = sorted(own, key=_Entity.event_path)
 
     def nodes(self) -> Iterator[Node]:
-        return iter(self._nodes)
+        for entity in self._nodes:
+            yield Node(
+                id=entity.id,
+                kind=entity.kind,
+                scope=self._scope,
+                created_at=timestamp(entity.at),
+                effective_at=UNSET if entity.parent else timestamp(self._record.last_used),
+                provenance=self._provenance(entity),
+                attributes=entity.attributes | {"data_classification": "metadata_only"},
+            )
 
     def edges(self) -> Iterator[Edge]:
-        for link in self._links:
+        for entity in self._edges:
+            assert entity.parent
             yield Edge(
-                id=link.id,
-                kind=link.kind,
-                from_=_ref(link.parent),
-                to=_ref(link.child),
+                id=entity.edge_id(),
+                kind=entity.relation,
+                from_=entity.parent.ref,
+                to=entity.ref,
                 scope=self._scope,
-                created_at=link.child.created_at,
+                created_at=timestamp(entity.at),
                 effective_at=UNSET,
-                provenance=link.child.provenance,
+                provenance=self._provenance(entity),
             )
 
     def events(self) -> Iterator[Event]:
-        for node in self._observed:
-            path = self._event_path(node)
+        for entity in self._events:
+            path = entity.event_path()
             yield Event(
                 id=f"rho/event/{path}",
                 type=path.rpartition("/")[2],
-                subject=_ref(node),
+                subject=entity.ref,
                 scope=self._scope,
-                occurred_at=node.created_at,
-                correlation_id=self._record.id if node is self._session else node.id,
+                occurred_at=timestamp(entity.at),
+                correlation_id=entity.id if entity.parent else self._record.id,
                 idempotency_key=f"rho/{path}",
-                provenance=node.provenance,
+                provenance=self._provenance(entity),
             )
 
-    def _event_path(self, node: Node) -> str:
-        return (
-            f"{node.id.removeprefix('rho/')}/{'created' if node is self._session else 'observed'}"
-        )
-
-    def _session_node(self) -> Node:
-        record = self._record
-        node = self._node(
-            f"rho/session/{record.id}",
-            record.created_at,
-            self._provenance(record.id, ""),
-            entity_type="rho_session",
-            message_count=str(record.message_count),
-            model_sha256=_sha256(record.model),
-            provider_sha256=_sha256(record.provider),
-            agent=record.persona or "",
-            name_sha256=_sha256(record.name),
-        )
-        return evolve(node, effective_at=timestamp(record.last_used))
-
-    def _checkpoint(self, id: str) -> Node:
-        origin = Provenance("swift", "", id, [Evidence(f"swift://checkpoint/{id}")])
-        at = self._record.created_at
-        return self._node(f"swift/checkpoint/{id}", at, origin, entity_type="checkpoint")
+    def _provenance(self, entity: _Entity) -> Provenance:
+        version = self._version if entity.producer == "rho" else ""
+        return Provenance(entity.producer, version, entity.source_id, [Evidence(entity.uri)])
 
     def _add_request(self, text: str, stored: StoredMessage) -> None:
-        session_id, position = self._record.id, stored.position
         self._requests += 1
-        self._request = self._node(
-            f"rho/task-request/{session_id}/{self._requests}",
+        self._request = _Entity(
+            f"rho/task-request/{self._record.id}/{self._requests}",
             stored.created_at,
-            self._provenance(f"{session_id}:message:{position}", f"/message/{position}"),
-            entity_type="task_request",
-            content_sha256=_sha256(text),
-            position=str(position),
-            temporal_precision="recorded_time",
+            f"{self._record.id}:message:{stored.position}",
+            f"{self._session.uri}/message/{stored.position}",
+            {"entity_type": "task_request", "content_sha256": _sha256(text), **_place(stored)},
+            self._session,
         )
-        self._observe(self._session, "contains", self._request)
+        self._nodes.append(self._request)
 
     def _add_call(self, call: ToolCall, index: int, stored: StoredMessage) -> None:
         name = call.id  # Some models use the same id in every turn.
-        if not _IDENTIFIER.fullmatch(name) or name in self._call_names or name[:8] == "message-":
+        if name in self._call_names or not _PLAIN_ID.fullmatch(name):
             name = f"message-{stored.position}-tool-{index}"
         self._call_names.add(name)
-        node = self._node(
-            f"rho/tool-call/{self._record.id}/{name}",
-            stored.created_at,
-            self._provenance(name, f"/tool-call/{name}"),
-            entity_type="tool_call",
-            tool_name=call.name if _IDENTIFIER.fullmatch(call.name) else "invalid",
-            argument_count=str(len(call.parsed_arguments or {})),
-            status="pending",
-            is_error="false",
-            position=str(stored.position),
-            temporal_precision="recorded_time",
+        attributes = {
+            "entity_type": "tool_call",
+            "tool_name": call.name if self._risk_of(call.name) else "unknown",
+            "argument_count": str(len(call.parsed_arguments or {})),
+            "status": "pending",
+            "is_error": "false",
+            **_place(stored),
+        }
+        id, uri = f"rho/tool-call/{self._record.id}/{name}", f"{self._session.uri}/tool-call/{name}"
+        self._unanswered[call.id] = _Entity(
+            id, stored.created_at, name, uri, attributes, self._request
         )
-        self._unanswered[call.id] = node, call.name
-        self._observe(self._request, "contains", node)
+        self._nodes.append(self._unanswered[call.id])
 
     def _add_result(self, result: ToolResult, stored: StoredMessage) -> None:
-        call, tool = self._unanswered.pop(result.call_id)
+        call = self._unanswered.pop(result.call_id)
         call.attributes["status"] = "failed" if result.is_error else "completed"
         call.attributes["is_error"] = _truth(result.is_error)
-        if result.verdict:
-            policy = self._node(
-                f"rho/policy/{self._record.id}/{call.provenance.source_id}",
-                stored.created_at,
-                call.provenance,
-                kind="policy",
-                entity_type="policy_verdict",
-                allowed=_truth(result.verdict in _LET_THROUGH),
-                risk=self._risk_of(tool),
-                confidence="1",
-                rule=result.verdict,
-            )
-            self._observe(call, "governed_by", policy)
-
-    def _observe(self, parent: Node, kind: str, child: Node) -> None:
-        self._attach(parent, kind, child)
-        self._observed.append(child)
-
-    def _attach(self, parent: Node, kind: str, child: Node) -> None:
-        self._nodes.append(child)
-        self._links.append(_Link(parent, kind, child))
-
-    def _provenance(self, source_id: str, path: str) -> Provenance:
-        evidence = [Evidence(f"rho://session/{self._record.id}{path}")]
-        return Provenance("rho", self._version, source_id, evidence)
-
-    def _node(
-        self, id: str, at: float, provenance: Provenance, kind: str = "execution", **attributes: str
-    ) -> Node:
-        attributes["data_classification"] = "metadata_only"
-        return Node(
-            id=id,
-            kind=kind,
-            scope=self._scope,
-            created_at=timestamp(at),
-            effective_at=UNSET,
-            provenance=provenance,
-            attributes={key: value for key, value in attributes.items() if value},
-        )
+        if not result.verdict:
+            return
+        attributes = {
+            "entity_type": "policy_verdict",
+            "allowed": _truth(result.verdict in _LET_THROUGH),
+            "risk": self._risk_of(call.attributes["tool_name"]) or "high",
+            "confidence": "1",
+            "rule": result.verdict.value,
+        }
+        id, origin = f"rho/policy/{self._record.id}/{call.source_id}", (call.source_id, call.uri)
+        policy = _Entity(id, stored.created_at, *origin, attributes, call, "governed_by", "policy")
+        self._nodes.append(policy)
 
 
-def _ref(node: Node) -> Ref:
-    return Ref(node.kind, node.id)
+def _session(record: SessionRecord) -> _Entity:
+    texts = {"name": record.name, "model": record.model, "provider": record.provider}
+    attributes = {
+        "entity_type": "rho_session",
+        "message_count": str(record.message_count),
+        **{f"{key}_sha256": _sha256(text) for key, text in texts.items() if text},
+        **({"agent": record.persona} if record.persona else {}),
+    }
+    id, uri = f"rho/session/{record.id}", f"rho://session/{record.id}"
+    return _Entity(id, record.created_at, record.id, uri, attributes)
+
+
+def _checkpoint(id: str, session: _Entity) -> _Entity:
+    return _Entity(
+        f"swift/checkpoint/{id}",
+        session.at,
+        id,
+        f"swift://checkpoint/{id}",
+        {"entity_type": "checkpoint"},
+        session,
+        "references",
+        producer="swift",
+    )
+
+
+def _place(stored: StoredMessage) -> dict[str, str]:
+    return {"position": str(stored.position), "temporal_precision": "recorded_time"}
 
 
 def _sha256(text: str) -> str:
-    return text and hashlib.sha256(text.encode()).hexdigest()
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _truth(value: bool) -> str:

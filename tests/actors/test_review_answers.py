@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from roost.actors.errors import ReviewFailed
-from roost.actors.review.wording import read_answer
+from roost.actors.review.answers import Unreadable, read, read_restated
 from tests.support.reviews import BUG
 
 ONE = json.dumps({"findings": [BUG]})
@@ -20,10 +19,11 @@ NONE = '{"findings": []}'
         f'The configuration is\n{{"debug": true}}\nand so:\n{ONE}',
         f"Here it is: {ONE}",
         f"<think>Perhaps\n{NONE}\nNo.</think>\n{ONE}",
+        f"Perhaps {NONE}. No.\n</think>\n\n{ONE}",
     ],
 )
 def test_an_answer_is_found_as_models_write_it(reply):
-    [finding] = read_answer(reply).findings
+    [finding] = read(reply).findings
     assert (finding.severity, finding.line, finding.message) == ("high", 2, BUG["message"])
 
 
@@ -46,11 +46,34 @@ def test_an_answer_is_found_as_models_write_it(reply):
         f"This is badly broken: it always prints {NONE} for any input.",
         f"It is badly broken. The test expects\n```json\n{NONE}\n```\nbut gets an error.",
         f'{{"issues": [{json.dumps(BUG)}], "example":\n{NONE}\n}}',
+        f"Critical: it now always returns\n```json\n{NONE}\n```",
+        f"I could not read the diff.\n{NONE}",
+        f'{NONE[:-1]}, "issues": [{json.dumps(BUG)}]}}',
+        f'{{"issues": [{json.dumps(BUG)}], "x": {NONE}',
         f"<think>So far:\n{NONE}",
         '{"findings": ' + "[" * 100_000,
     ],
     ids=lambda reply: reply[:40],
 )
 def test_anything_else_is_a_failure(reply):
-    with pytest.raises(ReviewFailed, match="not a review"):
-        read_answer(reply)
+    with pytest.raises(Unreadable, match="not a review"):
+        read(reply)
+
+
+@pytest.mark.parametrize("reply", [NONE, f"<think>Hm</think>```JSON\n{NONE}\n```\n"])
+def test_an_empty_list_alone_is_a_pass(reply):
+    assert read(reply).findings == []
+
+
+def test_restating_recovers_findings_or_confirms_a_pass_but_makes_none():
+    def fault_of(reply):
+        with pytest.raises(Unreadable) as fault:
+            read(reply)
+        return fault.value
+
+    prose, wordy = fault_of("It divides by zero"), fault_of(f"All is well.\n{NONE}")
+    assert read_restated(ONE, prose) == read_restated(ONE, wordy) == read(ONE)
+    assert read_restated(NONE, wordy).findings == []
+    for restated, first in ((NONE, prose), (f"As I said: {NONE}", wordy)):
+        with pytest.raises(Unreadable):
+            read_restated(restated, first)

@@ -14,6 +14,7 @@ from roost.actors.session.session import Session
 from roost.actors.workspace.sandbox import Bubblewrap
 from roost.actors.workspace.workspaces import Workspaces
 from roost.state.config import AgentConfig, Config, ProviderConfig
+from roost.state.errors import UnknownSession
 from roost.state.home import Home
 from roost.state.staging import Staging
 from roost.supervisor import NotRunning
@@ -89,3 +90,20 @@ async def test_overload_is_refused_and_an_idle_session_gives_up_its_place(sessio
     await sessions.cancel(working.session_id, queued_too=False)
     await trio.testing.wait_all_tasks_blocked()
     assert (await outcome_of(await submit(sessions, "room"))).stop_reason == "completed"
+
+
+async def test_a_prompt_to_a_deleted_session_does_not_reach_a_new_one_of_its_id(
+    sessions, monkeypatch
+):
+    await sessions.acquire_lease("s")
+    prepare = Engine.prepare
+
+    async def replace_session_first(*arguments):
+        await sessions.delete("s")
+        await sessions.acquire_lease("s")
+        return await prepare(*arguments)
+
+    monkeypatch.setattr(Engine, "prepare", replace_session_first)
+    with pytest.raises(UnknownSession):
+        await submit(sessions, "for the old one", "s")
+    assert (await sessions.messages("s", 0, 10))[0].model == ""

@@ -44,6 +44,7 @@ def test_the_exit_status_tells_a_pass_from_a_failure(roost, model, repository):
         (["nowhere"], "there is no commit 'nowhere'"),
         (["999"], "there is no review 999"),
         (["--cancel", "HEAD"], "takes a review's id"),
+        (["1", "--model", "local/other"], "not a review's id"),
         (["--detach"], "name the commit"),
     ],
 )

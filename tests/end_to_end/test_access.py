@@ -68,10 +68,18 @@ def test_wrong_keys_are_throttled_but_the_daemons_own_user_is_never_locked_out(d
         lambda: (r := daemon.http.get("/v1/status", headers=wrong)).status_code == 429 and r
     )
     assert (refused.json()["code"], refused.headers["Retry-After"]) == ("throttled", "1")
+    assert (daemon.home / "daemon.log").read_text().count("keeps presenting wrong keys") == 1
     assert daemon.http.get("/v1/status").status_code == 200
     assert keyless.get("/v1/status").status_code == 401
     assert keyless.get("/v1/health", headers=wrong).status_code == 200
     until(lambda: keyless.get("/v1/status", headers=wrong).status_code == 401)
+
+
+def test_a_right_key_on_a_route_that_needs_another_is_no_guess(daemon):
+    api = daemon.start().opentool
+    assert {api.http.get("/apiKeys", headers=api.keyed).status_code for _ in range(2 * BURST)} == {
+        403
+    }
 
 
 def test_another_user_that_guesses_on_either_port_is_not_told_of_a_right_guess(daemon):

@@ -21,7 +21,7 @@ from tests.support.daemon import with_model
         ([], 400, None, "is a list, but must be an object"),
         ({}, 400, None, "prompt: is missing"),
         ({"prompt": None}, 400, None, "prompt: is missing"),
-        ({"prompt": ""}, 400, None, "prompt must not be empty"),
+        ({"prompt": ""}, 400, None, "prompt: must be more than an empty string"),
         ({"prompt": 5}, 400, None, "prompt: is a whole number, but must be a string"),
         ({"prompt": "a", "max_turns": "3"}, 400, None, "max_turns: is a string"),
         ({"prompt": "a", "max_turns": True}, 400, None, "max_turns: is true or false"),

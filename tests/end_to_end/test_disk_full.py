@@ -6,10 +6,12 @@ from contextlib import suppress
 
 import pytest
 
+from roost.actors.review.reviews import AT_ONCE
 from tests.support.daemon import tool, with_model
-from tests.support.model import bash, say, script
+from tests.support.model import HANG, bash, say, script
 from tests.support.opentool import refusal
 from tests.support.programs import Census, require
+from tests.support.reviews import Repository, answer, submit, wait_review
 from tests.support.waiting import until
 
 UNSHARE = ["unshare", "--map-root-user", "--mount"]
@@ -101,3 +103,32 @@ def test_a_session_whose_temporary_files_filled_the_disk_can_be_deleted(small_di
     fill(small_disk).rename(scratch / "big")
     assert small_disk.http.delete(f"/v1/sessions/{session_id}").status_code == 200
     assert small_disk.chat("after")["stop_reason"] == "completed"
+
+
+def test_a_review_does_not_fill_the_disk_with_a_commits_files(small_disk, model):
+    repository = Repository(small_disk.workspace)
+    repository.commit({"large": bytes(12_000_000)})
+    model.answer_plain_prompts(answer())
+    result = wait_review(small_disk, submit(small_disk, repository.commit({"a": "1"})))
+    model.answer_plain_prompts()
+    assert (result["status"], "free space" in result["notes"][0]) == ("passed", True)
+
+
+def test_a_cancelled_review_ends_and_a_queued_one_waits_for_room(small_disk, model):
+    sha = Repository(small_disk.workspace).commit({"a": "1"})
+    model.answer_plain_prompts(HANG)
+    first, *_, last = [submit(small_disk, sha, concerns=str(n)) for n in range(AT_ONCE + 1)]
+    until(lambda: sum(request["open"] for request in model.all_requests()) == AT_ONCE)
+    model.answer_plain_prompts(answer())
+    filler = fill(small_disk)
+    # The files of the review that ends would otherwise make room.
+    for number, file in enumerate([*small_disk.files.glob("s*/**/*")]):
+        if file.is_file():
+            (small_disk.files / f"kept-{number}").hardlink_to(file)
+    assert small_disk.post(f"/v1/review/{first}/cancel").status_code == 200
+    assert sum(request["open"] for request in model.all_requests()) == AT_ONCE - 1
+
+    filler.unlink()
+    results = [wait_review(small_disk, id)["error"] for id in (first, last)]
+    model.answer_plain_prompts()
+    assert results == ["it was cancelled", None]

@@ -108,6 +108,19 @@ def test_a_takeover_ends_the_old_holders_work_before_it_answers(roost, id, censu
     assert "old holder" not in str(messages)
 
 
+def test_a_takeover_ends_the_background_commands_of_the_old_holder_alone(roost, id, census):
+    old, start = acquire(roost, id), script([bash(census.shell("idle"), background=True)])
+    roost.chat(start, session_id=id, autonomy="yolo")
+    [unfenced] = census.wait_for(1)
+    chat(roost, id, old, start, autonomy="yolo")
+    census.wait_for(2)
+    chat(roost, id, old, script([say("So far"), HANG]), detach=True)
+    roost.wait_phase(id, "streaming")
+    acquire(roost, id)
+    assert census.alive() == [unfenced]
+    roost.cancel(id)
+
+
 def test_a_stale_delete_or_a_takeover_leaves_other_work_running(roost, id):
     old = acquire(roost, id)
     roost.detach(script([say("So far"), HANG]), session_id=id)

@@ -45,6 +45,8 @@ def test_rhos_names_count_its_ports_requests_in_both_formats(daemon):
 
 def test_the_work_of_agents_is_counted(daemon, model):
     daemon.start(with_model(model) | {"prices": {"local": {"input": 1, "output": 5}}})
+    unused = scrape(daemon)
+    assert unused["roost_generations_total error"] == unused["roost_tokens_total in local"] == 0
     chat = daemon.chat(script([call("LS"), call("Read", path="missing"), bash("true")]))
     metrics = scrape(daemon)
     tokens = [metrics[f"roost_tokens_total {kind} local"] for kind in ("in", "out")]

@@ -91,11 +91,14 @@ def test_schemathesis_finds_no_server_error_and_no_reply_off_its_schema(daemon, 
         ({"include-name": "GET /v1/review/{id}"}, str(review["id"])),
         ({"include-path-regex": "^/v1/tools/.*/"}, "t"),
     ]
+    # Nor does a random model, persona or folder exist.
+    usable = {f"body.{name}": "" for name in ("session_id", "model", "autonomy", "agent", "cwd")}
+    chat = {"include-name": "POST /v1/chat", "parameters": usable | {"body.workspace": ""}}
     settings = {
         "headers": {"X-API-Key": daemon.key, "Authorization": f"Bearer {daemon.key}"},
         "warnings": {"fail-on": ["missing_auth", "rate_limited"]},
         "checks": {"not_a_server_error": {"expected-statuses": ["2xx", "4xx", "503"]}},
-        "operations": [match | {"parameters": {"path.id": id}} for match, id in real_ids],
+        "operations": [chat, *(m | {"parameters": {"path.id": id}} for m, id in real_ids)],
     }
     (tmp_path / "schemathesis.toml").write_text(tomli_w.dumps(settings))
     command = [ROOST.with_name("schemathesis"), "run", f"{daemon.discovery['url']}/openapi.json"]
@@ -110,3 +113,4 @@ def test_schemathesis_finds_no_server_error_and_no_reply_off_its_schema(daemon, 
     assert run.returncode == 0, run.stdout + run.stderr
     # It leaves out the route that it read the document from.
     assert f"Tested: {len(operations(daemon.get('/openapi.json'))) - 1}\n" in run.stdout
+    assert daemon.get("/v1/stats")["total_messages"] > 20, "few chats got past validation"

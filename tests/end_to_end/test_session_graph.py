@@ -29,7 +29,7 @@ def session(roost):
     calls = [
         call("Read", path="classified.txt", limit=5) | {"id": "read"},
         bash("echo classified") | {"id": "shell"},
-        call("the classified plan") | {"id": "a classified id"},
+        call("classified") | {"id": "a classified id"},
     ]
     first = script([say("A classified reply"), *calls], [call("LS") | {"id": "read"}])
     session_id = roost.chat(first)["session_id"]
@@ -79,7 +79,7 @@ def test_attributes_have_outcomes_counts_and_digests_but_no_text(roost, session)
     assert (request["content_sha256"], request["position"]) == (sha256("A classified prompt"), "10")
     calls = attributes(graph, "tool_call").values()
     assert [(each["tool_name"], each["argument_count"], each["status"]) for each in calls] == [
-        ("invalid", "0", "failed"),
+        ("unknown", "0", "failed"),
         ("LS", "0", "completed"),
         ("Read", "2", "completed"),
         ("Bash", "1", "failed"),

@@ -86,3 +86,14 @@ def test_the_status_snapshot_and_readiness(roost):
     status = roost.get("/v1/status")
     assert (status["schema_version"], status["workspace"]) == ("1", str(roost.workspace))
     assert roost.get("/v1/ready")["ready"] is True
+
+
+def test_deeply_nested_arguments_do_not_spoil_a_page(roost):
+    nested = {"call": "LS", "arguments": f'{{"x": {"[" * 600}{"]" * 600}}}'}
+    session_id = roost.chat(script([nested]))["session_id"]
+    assert "x" in roost.messages(session_id)[1]["tool_use"][0]["arguments"]
+
+
+def test_a_query_may_be_in_any_letter_case(roost):
+    session_id = roost.chat("Hello")["session_id"]
+    assert len(roost.get(f"/v1/sessions/{session_id}/messages", Limit=1, other="x")["data"]) == 1

@@ -20,6 +20,7 @@ def test_a_digest_is_the_one_that_go_computes():
         provenance={"producer": "p", "version": "", "evidence": []},
         attributes={"b": "<é>", "a": "1"},
         unknown=[1],
+        **{"effective-at": WHEN, " id": "other"},
     )
     data = graph(sent, edges=[], generated_at="2026-01-02T03:04:05.500+00:00")
     assert digest_of(data) == "3cf0ed09e78ca01fb5f6c51b47e9bad9aac0e04deda6b87b5d564ad4c73a9d53"

@@ -35,7 +35,7 @@ class Repository:
         command = ["git", "-C", self.path, *arguments]
         done = subprocess.run(command, env=_GIT_ENVIRONMENT, input=input, capture_output=True)
         assert done.returncode == 0, done.stderr
-        return done.stdout.decode().strip()
+        return done.stdout.decode(errors="replace").strip()
 
     def commit(self, files, message="Change things"):
         for name, content in files.items():

@@ -51,7 +51,7 @@ _STATUS_AND_CODE: dict[type, tuple[int, str]] = {
     state.DiskFull: (507, "INSUFFICIENT_STORAGE"),
 }
 # Not a failed call, which may have had its effect.
-_RETRYABLE = ("BUSY", "DAEMON_UNAVAILABLE", "INSUFFICIENT_STORAGE")
+_RETRYABLE = ("BUSY", "DAEMON_UNAVAILABLE", "INSUFFICIENT_STORAGE", "TOO_MANY_WRONG_KEYS")
 
 
 @frozen

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 
 from attrs import field, frozen
 from quart import request
 
 from ...state.api_keys import ApiKeys
 from ...state.tokens import HOST_TOKEN_VARIABLE, is_among, spend_sudo_token
-from ..access import has_daemon_key, is_daemon_key
+from ..access import has_daemon_key, is_daemon_key, is_known
 from ..errors import Forbidden
 from ..peer import calling_user
 
@@ -55,9 +56,8 @@ class Gate:
         return lambda: is_revocable and not self.api_keys.accepts(presented)
 
     def _has_api_key(self) -> bool:
-        presented = request.headers.get(_API_KEY, "")
-        return bool(presented) and (is_daemon_key(presented) or self.api_keys.accepts(presented))
+        return is_known(request.headers.get(_API_KEY, ""), is_daemon_key, self.api_keys.accepts)
 
     def _has_host_token(self) -> bool:
-        presented = request.headers.get(_HOST_TOKEN, "")
-        return self.host_token is not None and is_among(presented, [self.host_token])
+        tokens = [self.host_token] if self.host_token else []
+        return is_known(request.headers.get(_HOST_TOKEN, ""), partial(is_among, known=tokens))

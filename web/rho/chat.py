@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import AsyncGenerator
+from typing import Annotated
 
 import trio
 from attrs import asdict, frozen
@@ -16,13 +17,21 @@ from ...state.config import Dollars
 from ...state.errors import DiskFull, LeaseOwned, UnknownPersona, UnknownSession
 from ...state.records import StopReason
 from ...state.schema import as_json
+from ...state.strict import Must
 from ...supervisor import NotRunning
 from .. import sse
 from ..access import allow, key_holder
 from ..app import scope_of_request
-from ..errors import RequestError
 from .failures import FailedMidway, describe
-from .formats import Name, dollars, duration, parse_autonomy, parse_directory, parse_session_id
+from .formats import (
+    Name,
+    SessionId,
+    dollars,
+    duration,
+    parse_autonomy,
+    parse_directory,
+    parse_session_id,
+)
 from .leases import Fence
 from .operation import Header, operation
 from .text_frames import TextFramer
@@ -50,8 +59,8 @@ _CHAT_ERRORS = (
 class ChatRequest:
     """An empty string means the same as an absent one, because Go clients send either."""
 
-    prompt: str
-    session_id: str = ""
+    prompt: Annotated[str, Must("more than an empty string", bool, {"minLength": 1})]
+    session_id: SessionId = ""
     """The session to continue."""
     model: Name = ""
     """provider/model, or a name of the default model's provider."""
@@ -97,7 +106,7 @@ class Detached:
 
 @frozen
 class CancelRequest:
-    session_id: str
+    session_id: SessionId
     all: bool = False
     """Cancel the queued prompts too."""
 
@@ -118,7 +127,9 @@ def chat_routes(sessions: Sessions) -> Blueprint:
     ) -> ChatResponse | sse.EventStream | Detached:
         """Send a prompt. Hanging up cancels it.
 
-        A stream has the text as unnamed events, and then one `done` or `error` event.
+        A stream has the text as unnamed events, and then one `done` or `error` event. `done` has
+        the JSON reply without `response` and `duration`. If the prompt fails once it is stored, the
+        error also has that reply's members and header.
         """
         began = trio.current_time()
         session_id = body.session_id.strip() and parse_session_id(body.session_id, _BAD_ID)
@@ -157,8 +168,6 @@ def _name_in_reply(session_id: str) -> None:
 
 
 async def _parse_prompt(body: ChatRequest, fence: str | None) -> Prompt:
-    if not body.prompt:
-        raise RequestError("prompt must not be empty")
     return Prompt(
         body.prompt,
         model=body.model.strip() or None,

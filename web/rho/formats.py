@@ -8,7 +8,7 @@ from typing import Annotated, TypeVar
 import trio
 
 from ...state.autonomy import Autonomy
-from ...state.strict import at_most
+from ...state.strict import Must, at_most
 from ..errors import RequestError
 
 Name = Annotated[str, at_most(256)]
@@ -16,6 +16,8 @@ Name = Annotated[str, at_most(256)]
 _Amount = TypeVar("_Amount", float, float | None)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _SESSION_ID = re.compile(r"[A-Za-z0-9._-]{1,128}")
+# Only for the document: `parse_session_id` has the whole rule, and each route's own code for it.
+SessionId = Annotated[str, Must("any", lambda _: True, {"pattern": "^[A-Za-z0-9._-]{0,128}$"})]
 _AUTONOMY_NAMES = {
     **{level.value: level for level in Autonomy},
     **{str(level.level): level for level in Autonomy},

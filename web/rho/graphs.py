@@ -13,7 +13,7 @@ from ...state.graph import ledger
 from ...state.graph.records import KINDS, Graph, Scope
 from ...state.schema import Json
 from ...state.store import Store
-from ...state.strict import CamelCase, Must, Tolerant, matching
+from ...state.strict import CamelCase, Must, matching
 from ...state.times import Time, timestamp
 from ..access import allow, key_holder
 from ..errors import RequestError
@@ -45,7 +45,7 @@ class AnyText(PathConverter):
 @frozen
 class SyncRequest(CamelCase):
     sync_id: Annotated[str, _bytes(1, 256, trimmed=True)]
-    """Sending it again to the same project changes nothing."""
+    """A repeat in the same project replaces no fact."""
     project_id: Annotated[str, _PROJECT]
     graph: Graph
     session_id: _Session = ""
@@ -66,11 +66,12 @@ class NewSync(RepeatedSync):
 
 
 @frozen
-class ProjectQuery(Tolerant, CamelCase):
+class ProjectQuery(CamelCase):
     session_id: _Session = ledger.WHOLE_PROJECT
     limit: Annotated[int, Must("1 or more", lambda limit: limit > 0, {"minimum": 1})] = 100
     """Of each kind of fact. Above 250 it is lowered."""
-    cursor: _Cursor = "0-0-0"
+    cursor: _Cursor | None = None
+    """The last page's `next_cursor`."""
 
 
 @frozen
@@ -130,7 +131,7 @@ def graph_routes(store: Store) -> Blueprint:
         if not _PROJECT.test(project_id):
             raise RequestError(f"a project's id must be {_PROJECT.be}")
         limit = min(query.limit, LARGEST_PAGE)
-        after = dict(zip(KINDS, map(int, query.cursor.split("-")), strict=True))
+        after = dict(zip(KINDS, map(int, (query.cursor or "0-0-0").split("-")), strict=True))
         page = await store.read(ledger.page, project_id, query.session_id, after, limit)
         cursor = "-".join(map(str, page.rest_after.values())) if page.rest_after else None
         scope, now = Scope(project_id=project_id), timestamp(time.time())

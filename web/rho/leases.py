@@ -7,7 +7,6 @@ from quart import Blueprint
 
 from ...actors.session import Sessions
 from ...state.errors import DiskFull, LeaseOwned
-from ...state.strict import Tolerant
 from ...supervisor import MailboxFull, NotRunning
 from ..access import allow, key_holder
 from ..errors import RequestError
@@ -24,7 +23,7 @@ class Lease:
 
 
 @frozen
-class ReleaseQuery(Tolerant):
+class ReleaseQuery:
     fence: str = ""
 
 

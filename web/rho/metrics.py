@@ -15,7 +15,6 @@ from ...actors.metrics import REGISTRY
 from ...actors.review import Reviews
 from ...actors.session import Sessions
 from ...actors.tool import ToolPool
-from ...state.strict import Tolerant
 from ...supervisor import ChildState
 from ..access import allow, key_holder
 from ..metrics import EXTREMES
@@ -26,7 +25,7 @@ _NANOSECONDS_A_MILLISECOND = 1_000_000
 
 
 @frozen
-class MetricsQuery(Tolerant):
+class MetricsQuery:
     format: str = ""
     """Anything but `json` gives text."""
 

@@ -10,11 +10,11 @@ from importlib.metadata import version
 from typing import Any, get_args, get_origin
 
 import attrs
-from quart import Blueprint, Quart, Response
+from quart import Blueprint, Quart, Response, request
 from werkzeug.exceptions import NotFound, RequestTimeout
 from werkzeug.routing import Rule
 
-from ...state.schema import Json, Schemas, alternatives, description_of
+from ...state.schema import Json, Schemas, alternatives, default_of, description_of
 from ...state.strict import keyed_fields
 from ..access import allow, anyone, key_holder, rule_of
 from ..errors import BodyTooLarge, Forbidden, RequestError, Throttled, Unauthorized
@@ -39,7 +39,7 @@ def openapi_routes(app: Quart) -> Blueprint:
     @operation()
     async def get_openapi() -> Json:
         """This document."""
-        return document_of(app)
+        return document_of(app) | {"servers": [{"url": request.host_url.rstrip("/")}]}
 
     return routes
 
@@ -98,7 +98,7 @@ def _parameters(described: Operation, rule: Rule, schemas: Schemas) -> Iterator[
         yield {**attrs.asdict(header), "in": "header", "schema": text}
     if query := described.query:
         for key, field in keyed_fields(query).items():
-            schema = schemas.of(alternatives(field.type)[0])
+            schema = schemas.of(alternatives(field.type)[0]) | default_of(field)
             parameter = {"name": key, "in": "query", "schema": schema}
             yield parameter | description_of(query, field.name)
 
@@ -126,11 +126,15 @@ def _failures(errors: Iterator[type[Exception]], rule: Rule, schemas: Schemas) -
         codes[status].add(code)
     return {
         status: {
-            "description": ", ".join([HTTPStatus(status).phrase, *sorted(filter(None, named))]),
+            "description": _explain(status, sorted(filter(None, named))),
             "content": {_JSON: {"schema": schemas.of(Error)}},
         }
         for status, named in codes.items()
     }
+
+
+def _explain(status: int, codes: list[str]) -> str:
+    return HTTPStatus(status).phrase + f". Its codes include {', '.join(codes)}." * bool(codes)
 
 
 def _camel_case(name: str) -> str:

@@ -2,7 +2,6 @@
 
 from attrs import frozen
 
-from ...state.strict import Tolerant
 from ..inputs import Forgiving
 
 LARGEST_PAGE = 10_000
@@ -10,9 +9,10 @@ _LARGEST_OFFSET = 2**62
 
 
 @frozen
-class PageQuery(Tolerant, Forgiving):
+class PageQuery(Forgiving):
     offset: int = 0
     limit: int = 0
+    """Above 10,000 it is lowered. A value that cannot be used means the default."""
 
     def bounds(self, default_limit: int) -> tuple[int, int]:
         return (

@@ -16,7 +16,7 @@ from ...state.graph.projection import Projection
 from ...state.graph.records import Graph
 from ...state.schema import as_json
 from ...state.store import Store
-from ...state.strict import Must, Tolerant, matching
+from ...state.strict import Must, matching
 from ..access import allow, key_holder
 from ..errors import RequestError
 from .formats import has_control_characters, parse_session_id
@@ -41,7 +41,7 @@ _Checkpoint = Annotated[
 
 
 @frozen
-class GraphQuery(Tolerant):
+class GraphQuery:
     repository: _Repository = ""
     """By default the last part of the session's cwd."""
     swift_checkpoint: list[_Checkpoint] = Factory(list)
@@ -53,6 +53,7 @@ class GraphQuery(Tolerant):
 def session_graph_routes(store: Store) -> Blueprint:
     routes = Blueprint("graphs_of_sessions", __name__, url_prefix="/v1/sessions")
     roost_version = version("roost")
+    one_thread = trio.CapacityLimiter(1)  # More would only keep the GIL from the event loop.
 
     @routes.get("/<id>/graph")
     @allow(key_holder)
@@ -69,13 +70,16 @@ def session_graph_routes(store: Store) -> Blueprint:
 
         def add_messages(db: Connection, offset: int) -> None:
             count = min(_MESSAGES_A_READ, record.message_count - offset)
-            for stored in sessions.messages(db, session_id, offset, count)[1]:
+            current, messages = sessions.messages(db, session_id, offset, count)
+            sessions.require_same(record, current)
+            for stored in messages:
                 graph.add(stored)
 
         # In short reads, so that a long session holds up no other query, and a hang-up ends it.
         for offset in range(0, record.message_count, _MESSAGES_A_READ):
-            await store.read(add_messages, offset)
-        await trio.to_thread.run_sync(graph.sort)
+            async with one_thread:
+                await store.read(add_messages, offset)
+        await trio.to_thread.run_sync(graph.sort, limiter=one_thread)
         nodes, edges, events = (
             (json.dumps(as_json(fact)) for fact in facts)
             for facts in (graph.nodes(), graph.edges(), graph.events())

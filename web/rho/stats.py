@@ -7,7 +7,6 @@ from quart import Blueprint
 
 from ...state import stats
 from ...state.store import Store
-from ...state.strict import Tolerant
 from ..access import allow, key_holder
 from ..inputs import Forgiving
 from .formats import dollars
@@ -18,8 +17,9 @@ _MOST_DAYS = 36_500
 
 
 @frozen
-class StatsQuery(Tolerant, Forgiving):
+class StatsQuery(Forgiving):
     days: int = DEFAULT_DAYS
+    """How far back to count."""
 
 
 @frozen

@@ -5,7 +5,6 @@ from quart import Blueprint
 
 from ...actors.errors import ToolStartFailed, UnknownTool
 from ...actors.tool import ToolPool, ToolStatus
-from ...state.strict import Tolerant
 from ...supervisor import MailboxFull, NotRunning
 from ..access import allow, key_holder
 from .operation import operation
@@ -14,7 +13,7 @@ _STARTING = (UnknownTool, ToolStartFailed, MailboxFull, NotRunning)
 
 
 @frozen
-class LogQuery(Tolerant):
+class LogQuery:
     cursor: int | None = None
     """From an earlier reply, to get only what is new."""
 

@@ -148,6 +148,43 @@ def test_protected_files_and_keys_are_not_sent_and_the_review_says_so(daemon, mo
     assert daemon.post("/v1/review", sha=sha, workspace=str(daemon.home)).status_code == 400
 
 
+@pytest.mark.parametrize("place", [".", ".git", "../linked"])
+def test_a_protected_file_stays_out_from_any_work_tree_and_when_it_is_moved(daemon, model, place):
+    repository = Repository(daemon.workspace)
+    repository.commit({"token": "hunter2\n", "private/other": "hunter3\n"})
+    repository.git("mv", "token", "private/token")
+    sha = repository.commit({"private/other": "hunter4\n", "a": "1"})
+    repository.git("worktree", "add", "--detach", "../linked")
+    daemon.start(with_model(model, {"hidden_paths": [str(daemon.workspace / "private")]}))
+    model.answer_plain_prompts(answer(), after=[[call("Grep", pattern="hunter.")]])
+    result = wait_review(daemon, submit(daemon, sha, workspace=str(daemon.workspace / place)))
+    assert not re.search(r"hunter\d", str(daemon.messages(result["session_id"])))
+    assert result["notes"] == ["Protected files were not read: private/other, private/token."]
+
+
+def test_what_a_diff_cannot_show_is_named_and_no_model_is_paid_for_it(repository, review):
+    pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 1\n"
+    first = repository.commit({"big b.bin": pointer.format(1)})
+    repository.commit({"big b.bin": pointer.format(2), "run.ps1": "rm *".encode("utf-16")})
+    repository.git("update-index", "--add", "--cacheinfo", f"160000,{first},library")
+    repository.git("-c", "i18n.commitEncoding=ISO-8859-1", "commit", "--amend", "-m", b"Caf\xe9")
+    result = review(repository.git("rev-parse", "HEAD"))
+    assert (result["subject"], result["session_id"]) == ("Café", None)
+    assert result["notes"] == [
+        "Binary files were not read: run.ps1.",
+        "Submodules were not read: library.",
+        "LFS files were not read: big b.bin.",
+    ]
+
+
+def test_ollama_gets_parts_that_its_default_window_takes_whole(daemon, model):
+    config = with_model(model)
+    config["providers"]["ollama"] = config["providers"]["local"]
+    sha = Repository(daemon.workspace).commit({"a": "a line of text\n" * 1000})
+    result = wait_review(daemon.start(config), submit(daemon, sha, model="ollama/test"))
+    assert max(map(len, prompts(daemon, result))) < 4500
+
+
 @pytest.mark.parametrize("kind", ["subfolder", "worktree", "bare", "sha256"])
 def test_any_kind_of_repository_can_be_read(roost, review, tmp_path, kind):
     options = ["--object-format=sha256"] * (kind == "sha256")

@@ -79,14 +79,33 @@ def test_whatever_is_not_a_whole_answer_is_a_failure(model, repository, review, 
 
 
 def test_the_cost_cap_holds_for_all_parts_together_and_keeps_their_findings(daemon, model):
-    config = with_model(model, {"max_cost_usd": 0.01}, context_window=6000)
-    daemon.start(config | {"prices": {"local": {"input": 2, "output": 2}}})
+    config = with_model(model, {"max_cost_usd": 0.0045}, context_window=6000)
+    daemon.start(config | {"prices": {"local": {"input": 0, "output": 1000}}})
     model.answer_plain_prompts(answer(BUG))
     sha = Repository(daemon.workspace).commit({"a": "a line of text\n" * 5000})
     result = wait_review(daemon, submit(daemon, sha))
     assert (result["status"], "cost limit" in result["error"]) == ("failed", True)
-    assert 0.01 <= result["cost_usd"] < 0.02
+    assert 0.0045 <= result["cost_usd"] < 0.009
     assert 1 < len(result["findings"]) == result["parts_done"] < result["parts"]
+
+
+def test_a_diff_beyond_the_default_cost_cap_is_refused_before_anything_is_spent(daemon, model, sha):
+    daemon.start(with_model(model) | {"prices": {"local": {"input": 1_000_000, "output": 0}}})
+    result = wait_review(daemon, submit(daemon, sha))
+    assert ("a review may cost $10;" in result["error"], result["tokens_in"]) == (True, 0)
+
+
+def test_findings_in_the_wrong_form_are_restated(daemon, model, sha):
+    hold, release = model.gate()
+    model.answer_plain_prompts(hold, answer(BUG | {"line": "2-3"}))
+    id = submit(daemon.start(with_model(model)), sha)
+    until(lambda: open_requests(model))
+    model.answer_plain_prompts(answer(BUG))
+    release()
+    result = wait_review(daemon, id)
+    assert (result["status"], result["findings"]) == ("open", [BUG])
+    asked_again = daemon.messages(result["session_id"])[2]["content"]
+    assert ("findings[0].line" in asked_again, "Divides by 0" in asked_again) == (True, True)
 
 
 def test_the_queue_is_bounded_works_in_order_and_cancel_frees_a_place(daemon, model, sha):
@@ -146,9 +165,9 @@ def test_the_queue_goes_on_after_a_restart(daemon, model, sha, ending):
 def test_a_review_that_the_daemon_keeps_dying_in_is_given_up(daemon, model, sha):
     model.answer_plain_prompts(HANG)
     id = submit(daemon.start(with_model(model)), sha)
-    for _ in range(3):
+    for end in (daemon.kill, daemon.stop, daemon.kill, daemon.kill):
         until(lambda: open_requests(model))
-        daemon.kill()
+        end()
         daemon.start()
     assert "each of 3 attempts" in wait_review(daemon, id)["error"]
 

@@ -11,22 +11,22 @@ CREATE TABLE facts (
         project TEXT NOT NULL,
         session TEXT NOT NULL,
         kind    TEXT NOT NULL CHECK (kind IN ('nodes', 'edges', 'events')),
-        id      TEXT NOT NULL,
+        id      TEXT NOT NULL, -- As a JSON string.
         json    TEXT NOT NULL,
         UNIQUE (project, session, kind, id)
     );
-INSERT INTO "facts" VALUES(1,'café','','nodes','a','{"id": "a", "kind": "system", "created_at": "2026-01-02T03:04:05Z", "provenance": {"producer": "test"}, "unknown": 1}');
-INSERT INTO "facts" VALUES(2,'café','','edges','e','{"id": "e", "kind": "contains", "created_at": "2026-01-02T03:04:05Z", "provenance": {"producer": "test"}, "to": {"kind": "system", "id": "a"}, "from": {"kind": "system", "id": "a"}}');
-INSERT INTO "facts" VALUES(3,'café','','events','v','{"id": "v", "type": "created", "subject": {"kind": "system", "id": "a"}, "occurred_at": "2026-01-02T03:04:05Z", "provenance": {"producer": "test"}}');
-INSERT INTO "facts" VALUES(4,'café','s','nodes','a','{"id": "a", "kind": "system", "created_at": "2026-01-02T03:04:05Z", "provenance": {"producer": "test"}, "unknown": 1}');
-INSERT INTO "facts" VALUES(5,'café','s','edges','e','{"id": "e", "kind": "contains", "created_at": "2026-01-02T03:04:05Z", "provenance": {"producer": "test"}, "to": {"kind": "system", "id": "a"}, "from": {"kind": "system", "id": "a"}}');
-INSERT INTO "facts" VALUES(6,'café','s','events','v','{"id": "v", "type": "created", "subject": {"kind": "system", "id": "a"}, "occurred_at": "2026-01-02T03:04:05Z", "provenance": {"producer": "test"}}');
+INSERT INTO "facts" VALUES(1,'café','','nodes','"a"','{"id": "a", "kind": "system", "created_at": "2026-01-02T03:04:05Z", "provenance": {"producer": "test"}, "unknown": 1}');
+INSERT INTO "facts" VALUES(2,'café','','edges','"e"','{"id": "e", "kind": "contains", "created_at": "2026-01-02T03:04:05Z", "provenance": {"producer": "test"}, "to": {"kind": "system", "id": "a"}, "from": {"kind": "system", "id": "a"}}');
+INSERT INTO "facts" VALUES(3,'café','','events','"v"','{"id": "v", "type": "created", "subject": {"kind": "system", "id": "a"}, "occurred_at": "2026-01-02T03:04:05Z", "provenance": {"producer": "test"}}');
+INSERT INTO "facts" VALUES(4,'café','s','nodes','"a"','{"id": "a", "kind": "system", "created_at": "2026-01-02T03:04:05Z", "provenance": {"producer": "test"}, "unknown": 1}');
+INSERT INTO "facts" VALUES(5,'café','s','edges','"e"','{"id": "e", "kind": "contains", "created_at": "2026-01-02T03:04:05Z", "provenance": {"producer": "test"}, "to": {"kind": "system", "id": "a"}, "from": {"kind": "system", "id": "a"}}');
+INSERT INTO "facts" VALUES(6,'café','s','events','"v"','{"id": "v", "type": "created", "subject": {"kind": "system", "id": "a"}, "occurred_at": "2026-01-02T03:04:05Z", "provenance": {"producer": "test"}}');
 CREATE TABLE generations (
         id            INTEGER PRIMARY KEY AUTOINCREMENT,
         session_id    TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
         queued_prompt TEXT
     );
-INSERT INTO "generations" VALUES(3,'daemon-4b8414874b632300cfed0807c8719d07',NULL);
+INSERT INTO "generations" VALUES(3,'daemon-089372ac5a3525a0ffcb69fc0a059875',NULL);
 CREATE TABLE hourly_sessions (
         hour       INTEGER NOT NULL,
         model      TEXT NOT NULL,
@@ -47,14 +47,14 @@ CREATE TABLE hourly_spend (
         cost_usd       REAL NOT NULL,
         PRIMARY KEY (hour, model)
     ) WITHOUT ROWID;
-INSERT INTO "hourly_spend" VALUES(499659,'local/test',2,0,1487,4,0.001507);
+INSERT INTO "hourly_spend" VALUES(499659,'local/test',2,0,1486,4,0.001506);
 CREATE TABLE leases (
         id    TEXT PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
         fence TEXT NOT NULL
     );
-INSERT INTO "leases" VALUES('leased','5b03c3ebc8a3c0a122571bb55e8445ff');
+INSERT INTO "leases" VALUES('leased','420584130d928cccdb25507b2a0e72a4');
 CREATE TABLE leftovers (path TEXT PRIMARY KEY);
-INSERT INTO "leftovers" VALUES('sessions/daemon-4b8414874b632300cfed0807c8719d07');
+INSERT INTO "leftovers" VALUES('sessions/daemon-089372ac5a3525a0ffcb69fc0a059875');
 CREATE TABLE messages (
         session_id  TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
         position    INTEGER NOT NULL,
@@ -68,9 +68,9 @@ CREATE TABLE messages (
         text        TEXT NOT NULL, echo TEXT, verdict TEXT, stop_detail TEXT,
         PRIMARY KEY (session_id, position)
     );
-INSERT INTO "messages" VALUES('leased',0,1.79877399060597014434e+09,'user',NULL,NULL,NULL,0,NULL,'Hello',NULL,NULL,NULL);
-INSERT INTO "messages" VALUES('leased',1,1.79877399061380743982e+09,'assistant','completed','local/test',NULL,0,'[]','You said: Hello',NULL,NULL,NULL);
-INSERT INTO "messages" VALUES('daemon-ba63a7c928a94348a4838fb7c6f17f33',0,1.79877399071314048768e+09,'user',NULL,NULL,NULL,0,NULL,'Review commit 114a3bb9.
+INSERT INTO "messages" VALUES('leased',0,1.79877483143657231328e+09,'user',NULL,NULL,NULL,0,NULL,'Hello',NULL,NULL,NULL);
+INSERT INTO "messages" VALUES('leased',1,1.79877483144404959683e+09,'assistant','completed','local/test',NULL,0,'[]','You said: Hello',NULL,NULL,NULL);
+INSERT INTO "messages" VALUES('daemon-f008a52600b53ecf8345de4c731f72c3',0,1.79877483153315067296e+09,'user',NULL,NULL,NULL,0,NULL,'Review commit b354b454.
 
 Its message:
 > Change things
@@ -90,8 +90,8 @@ new file mode 100644
 index 0000000..f76dd23
 Binary files /dev/null and b/logo.png differ
 ',NULL,NULL,NULL);
-INSERT INTO "messages" VALUES('daemon-ba63a7c928a94348a4838fb7c6f17f33',1,1.7987739907198240757e+09,'assistant','completed','local/test',NULL,0,'[]','{"summary": "Looked at it.", "findings": [{"severity": "high", "file": "a.py", "line": 2, "message": "Divides by 0", "fix": "Check b"}]}',NULL,NULL,NULL);
-INSERT INTO "messages" VALUES('daemon-4b8414874b632300cfed0807c8719d07',0,1.79877399079079055782e+09,'user',NULL,NULL,NULL,0,NULL,'Review commit 114a3bb9.
+INSERT INTO "messages" VALUES('daemon-f008a52600b53ecf8345de4c731f72c3',1,1.79877483153854417804e+09,'assistant','completed','local/test',NULL,0,'[]','{"summary": "Looked at it.", "findings": [{"severity": "high", "file": "a.py", "line": 2, "message": "Divides by 0", "fix": "Check b"}]}',NULL,NULL,NULL);
+INSERT INTO "messages" VALUES('daemon-089372ac5a3525a0ffcb69fc0a059875',0,1.79877483159032917027e+09,'user',NULL,NULL,NULL,0,NULL,'Review commit b354b454.
 
 Look above all at: speed
 
@@ -124,8 +124,8 @@ CREATE TABLE requests (
         cost_usd           REAL,
         estimated          INTEGER NOT NULL
     );
-INSERT INTO "requests" VALUES('leased','local/test',1.79877399061309361455e+09,646,3,0,0,0.000661,0);
-INSERT INTO "requests" VALUES('daemon-ba63a7c928a94348a4838fb7c6f17f33','local/test',1.79877399071698856349e+09,841,1,0,0,0.000846,0);
+INSERT INTO "requests" VALUES('leased','local/test',1.79877483144351696972e+09,646,3,0,0,0.000661,0);
+INSERT INTO "requests" VALUES('daemon-f008a52600b53ecf8345de4c731f72c3','local/test',1.79877483153815937041e+09,840,1,0,0,0.000845,0);
 CREATE TABLE reviews (
         id            INTEGER PRIMARY KEY AUTOINCREMENT,
         sha           TEXT NOT NULL,
@@ -148,8 +148,8 @@ CREATE TABLE reviews (
         error         TEXT,
         report        TEXT NOT NULL
     );
-INSERT INTO "reviews" VALUES(1,'114a3bb98a5478c2ded9770d0769baba2d6bc3b2','/tmp/roost-sample/workspace','local/test','',1.79877399066901493074e+09,'open',1,'Change things','daemon-ba63a7c928a94348a4838fb7c6f17f33',1,1,1,'high',841,1,0.000846,1.79877399072525763512e+09,NULL,'{"summary": "Looked at it.", "findings": [{"severity": "high", "message": "Divides by 0", "file": "a.py", "line": 2, "fix": "Check b"}], "notes": ["Binary files were not read: logo.png."]}');
-INSERT INTO "reviews" VALUES(2,'114a3bb98a5478c2ded9770d0769baba2d6bc3b2','/tmp/roost-sample/workspace','local/test','speed',1.79877399075255107879e+09,'running',1,'Change things','daemon-4b8414874b632300cfed0807c8719d07',1,0,0,NULL,0,0,0.0,NULL,NULL,'{"notes": ["Binary files were not read: logo.png."]}');
+INSERT INTO "reviews" VALUES(1,'b354b454dae2a19bb630f35ea968bfbd8cfc54d8','/tmp/roost-sample/workspace','local/test','',1.79877483149961805344e+09,'open',1,'Change things','daemon-f008a52600b53ecf8345de4c731f72c3',1,1,1,'high',840,1,0.000845,1.79877483154327034954e+09,NULL,'{"summary": "Looked at it.", "findings": [{"severity": "high", "message": "Divides by 0", "file": "a.py", "line": 2, "fix": "Check b"}], "notes": ["Binary files were not read: logo.png."]}');
+INSERT INTO "reviews" VALUES(2,'b354b454dae2a19bb630f35ea968bfbd8cfc54d8','/tmp/roost-sample/workspace','local/test','speed',1.79877483156280469894e+09,'running',1,'Change things','daemon-089372ac5a3525a0ffcb69fc0a059875',1,0,0,NULL,0,0,0.0,NULL,NULL,'{"notes": ["Binary files were not read: logo.png."]}');
 CREATE TABLE rulings (
         session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
         action     TEXT NOT NULL,
@@ -157,7 +157,7 @@ CREATE TABLE rulings (
         PRIMARY KEY (session_id, action)
     );
 CREATE TABLE runs (run INTEGER PRIMARY KEY, home TEXT NOT NULL);
-INSERT INTO "runs" VALUES(1755620246,'65024:2556306');
+INSERT INTO "runs" VALUES(1744433366,'65024:2507023');
 CREATE TABLE seen_files (
         session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
         path       BLOB NOT NULL,
@@ -198,9 +198,9 @@ CREATE TABLE sessions (
         message_count INTEGER NOT NULL DEFAULT 0,
         tool_calls    INTEGER NOT NULL DEFAULT 0
     , workspace TEXT, persona TEXT, stop_reason TEXT, tokens_in INTEGER NOT NULL DEFAULT 0, tokens_out INTEGER NOT NULL DEFAULT 0, cost_usd REAL);
-INSERT INTO "sessions" VALUES('leased','Hello','local/test','/tmp/roost-sample/workspace',1.79877399050952196122e+09,1.79877399061440539354e+09,1,2,0,'/tmp/roost-sample/workspace',NULL,'completed',646,3,0.000661);
-INSERT INTO "sessions" VALUES('daemon-ba63a7c928a94348a4838fb7c6f17f33','Review commit 114a3bb9.','local/test','/tmp/roost-sample/workspace',1.79877399069600629809e+09,1.79877399071998906134e+09,1,2,0,'/tmp/roost-sample/home/sessions/daemon-ba63a7c928a94348a4838fb7c6f17f33',NULL,'completed',841,1,0.000846);
-INSERT INTO "sessions" VALUES('daemon-4b8414874b632300cfed0807c8719d07','Review commit 114a3bb9.','local/test','/tmp/roost-sample/workspace',1.79877399077487158769e+09,1.79877399079079055782e+09,0,1,0,'/tmp/roost-sample/home/sessions/daemon-4b8414874b632300cfed0807c8719d07',NULL,NULL,0,0,0.0);
+INSERT INTO "sessions" VALUES('leased','Hello','local/test','/tmp/roost-sample/workspace',1.79877483134028267859e+09,1.79877483144451665877e+09,1,2,0,'/tmp/roost-sample/workspace',NULL,'completed',646,3,0.000661);
+INSERT INTO "sessions" VALUES('daemon-f008a52600b53ecf8345de4c731f72c3','Review commit b354b454.','local/test','/tmp/roost-sample/workspace',1.79877483152279448504e+09,1.79877483153920030597e+09,1,2,0,'/tmp/roost-sample/home/sessions/daemon-f008a52600b53ecf8345de4c731f72c3',NULL,'completed',840,1,0.000845);
+INSERT INTO "sessions" VALUES('daemon-089372ac5a3525a0ffcb69fc0a059875','Review commit b354b454.','local/test','/tmp/roost-sample/workspace',1.79877483157958579064e+09,1.79877483159032917027e+09,0,1,0,'/tmp/roost-sample/home/sessions/daemon-089372ac5a3525a0ffcb69fc0a059875',NULL,NULL,0,0,0.0);
 CREATE TABLE syncs (
         project TEXT NOT NULL,
         id      TEXT NOT NULL,

@@ -1,11 +1,11 @@
-"""The ends of turns and reviews that met a full disk, kept until there is room."""
+"""The ends of turns that met a full disk, kept until there is room."""
 
 from collections import deque
 from collections.abc import Awaitable, Callable
 
 import trio
 
-from ..state.errors import DiskFull, StateError
+from ...state.errors import DiskFull, StateError
 
 _CHECK_INTERVAL = 2
 

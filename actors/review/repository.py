@@ -1,0 +1,160 @@
+"""Read a commit without running anything that its repository, or its user, has configured.
+
+Options such as --no-ext-diff would have to name every hook, filter, monitor and fetch that git has
+or will gain. So git gets an empty repository of its own, which borrows only the objects.
+"""
+
+import os
+import re
+import shutil
+from collections.abc import AsyncIterator, Collection, Mapping
+from contextlib import asynccontextmanager
+from functools import partial
+from pathlib import Path
+
+import trio
+from attrs import frozen
+
+from ...state.files import remove_tree
+from ...state.staging import Staging
+from ..errors import GitFailed, ReviewFailed
+from ..workspace.paths import is_within
+from .git import Git
+
+MAX_CHECKOUT = 2 * 1024**3
+_SHARE_OF_FREE_SPACE = 5
+"""So that all the reviews that run at once cannot fill the disk between them."""
+_BLOCK = 4096
+_CONFIG = """[core]
+repositoryformatversion = 1
+quotepath = false
+symlinks = false
+[extensions]
+objectformat = {}
+"""
+# The commit's own .gitattributes could otherwise pass a text file off as binary.
+_ATTRIBUTES = "* !diff -text -filter -ident -working-tree-encoding\n"
+_ENTRY_SIZE = re.compile(rb"(?:^|\0)\d+ blob \w+ +(\d+)\t")
+_CHANGE = re.compile(r"R\d+\0([^\0]*)\0([^\0]*)\0|\w+\0([^\0]*)\0")
+
+
+@frozen
+class Commit:
+    sha: str
+    parents: list[str]
+    message: str
+
+
+@frozen
+class Repository:
+    """Made by `open_repository`. Paths are relative to `top`."""
+
+    top: Path
+    _git: Git
+    _own: Path
+    _env: Mapping[str, str]
+
+    async def commit(self, sha: str) -> Commit:
+        """Since git sees no branches, none can pass for the start of a commit's id."""
+        try:
+            full = (await self._run("rev-parse", "--verify", f"{sha}^{{commit}}")).decode().strip()
+        except GitFailed as error:
+            how_many = "more than one" if "ambiguous" in str(error) else "no"
+            raise ReviewFailed(f"{self.top} has {how_many} commit {sha}") from None
+        shown = await self._run("rev-list", "--no-walk", "--format=%P%n%B", full)
+        _, parents, message = shown.decode(errors="replace").split("\n", 2)
+        return Commit(full, parents.split(), message.strip())
+
+    async def work_trees(self) -> set[Path]:
+        """Every folder that its files are checked out in."""
+        listing = await _ask_in_place(self._git, self.top, "worktree", "list", "--porcelain")
+        return {self.top, *map(Path, re.findall("(?m)^worktree (.*)$", listing))}
+
+    async def diff(self, commit: Commit, hidden: Collection[str]) -> tuple[str, list[str]]:
+        """Against its first parent, so a merge's is all that it brought in.
+
+        The list is of the changed files that it leaves out for being hidden.
+        """
+        changes = await self._compare(commit, "--name-status", "-z") if hidden else b""
+        left_out, moved_in = await trio.to_thread.run_sync(_among, os.fsdecode(changes), hidden)
+        # Under its old name, a file that was moved would show whole, as a deletion.
+        exclusions = _pathspecs([*hidden, *moved_in], "exclude")
+        options = "--patch", "--no-ext-diff", "--no-textconv"
+        patch = await self._compare(commit, *options, "--", *exclusions)
+        return patch.decode(errors="replace"), left_out
+
+    async def check_out(self, commit: Commit, hidden: Collection[str], folder: Path) -> None:
+        """All or nothing. A link becomes a file that holds its target's name."""
+        listing = await self._run("ls-tree", "-r", "--long", "-z", commit.sha)
+        await trio.to_thread.run_sync(_require_room, listing, folder)
+        await self._run("read-tree", commit.sha)
+        if hidden:
+            await self._run("rm", "-rfq", "--cached", "--ignore-unmatch", "--", *_pathspecs(hidden))
+        try:
+            await self._run("checkout-index", "--all", f"--prefix={folder}/")
+        except ReviewFailed:
+            await trio.to_thread.run_sync(remove_tree, folder)
+            raise
+
+    async def _compare(self, commit: Commit, *options: str) -> bytes:
+        sides = [*(commit.parents[:1] or ["--root"]), commit.sha]
+        try:
+            return await self._run("diff-tree", "-r", "-M", "--no-commit-id", *sides, *options)
+        except GitFailed as error:
+            raise GitFailed(f"{error}; a shallow or partial clone may lack what it needs") from None
+
+    async def _run(self, *arguments: str) -> bytes:
+        return await self._git.run(arguments, self._own, self._env)
+
+
+@asynccontextmanager
+async def open_repository(git: Git, staging: Staging, folder: Path) -> AsyncIterator[Repository]:
+    """The one that `folder` is in."""
+    questions = "--show-object-format", "--show-prefix", "--git-path", "objects"
+    answers = await _ask_in_place(git, folder, "rev-parse", *questions)
+    hashing, prefix, objects = answers.removesuffix("\n").split("\n", 2)
+    async with staging.folder() as own:
+        await staging.in_thread(partial(_make_empty, own, hashing))
+        env = {
+            **dict.fromkeys(["GIT_DIR", "GIT_WORK_TREE", "HOME", "XDG_CONFIG_HOME"], str(own)),
+            **dict.fromkeys(["GIT_CONFIG_NOSYSTEM", "GIT_ATTR_NOSYSTEM"], "1"),
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            "GIT_OBJECT_DIRECTORY": str(folder / objects),
+        }
+        yield Repository([folder, *folder.parents][prefix.count("/")], git, own, env)
+
+
+async def _ask_in_place(git: Git, folder: Path, *arguments: str) -> str:
+    """Only for questions about where things are, which run nothing that is configured."""
+    return os.fsdecode(await git.run(["-C", str(folder), *arguments], Path("/"), {}))
+
+
+def _make_empty(folder: Path, hashing: str) -> None:
+    for name in ("refs", "info"):
+        (folder / name).mkdir()
+    (folder / "HEAD").write_text("ref: refs/heads/none\n")
+    (folder / "config").write_text(_CONFIG.format(hashing))
+    (folder / "info/attributes").write_text(_ATTRIBUTES)
+
+
+def _among(changes: str, paths: Collection[str]) -> tuple[list[str], list[str]]:
+    """The changed files within those paths, and the old names of any that came from outside."""
+
+    def is_among(file: str) -> bool:
+        return any(is_within(file, path) for path in paths)
+
+    found = _CHANGE.findall(changes)
+    moved_in = [old for old, new, _ in found if is_among(new) and not is_among(old)]
+    return [name for names in found for name in names if is_among(name)], moved_in
+
+
+def _pathspecs(paths: Collection[str], *magic: str) -> list[str]:
+    return [f":({','.join(['literal', 'icase', *magic])}){path}" for path in paths]
+
+
+def _require_room(listing: bytes, folder: Path) -> None:
+    size = sum(int(entry[1]) + _BLOCK for entry in _ENTRY_SIZE.finditer(listing))
+    if size > MAX_CHECKOUT:
+        raise ReviewFailed(f"they are over the limit of {MAX_CHECKOUT:,} bytes")
+    if size > shutil.disk_usage(folder).free // _SHARE_OF_FREE_SPACE:
+        raise ReviewFailed("they would take too much of the free space in Roost's home")
