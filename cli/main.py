@@ -133,7 +133,7 @@ def cancel(session: Annotated[str, Argument(metavar="SESSION_ID")]) -> None:
 @app.command()
 def review(
     target: Annotated[
-        str | None, Argument(metavar="[COMMIT | ID]", help="With neither, list the reviews.")
+        str | None, Argument(metavar="COMMIT|ID", help="With neither, list the reviews.")
     ] = None,
     model: Annotated[str | None, Option(help="Instead of the default.")] = None,
     concerns: Annotated[str | None, Option(help="What to look at above all.")] = None,

@@ -79,9 +79,14 @@ class Examination:
 
     async def _read_diff(self, repository: Repository, commit: Commit, hidden: set[str]) -> str:
         """Empty if it has nothing that a model could judge."""
-        diff, protected = await repository.diff(commit, hidden)
+        protected = await repository.changes(commit, hidden)
+        self._result.note_unread("Protected files", [*protected])
+        # A file that was moved to a protected path would show whole, as a deletion.
+        may_have_moved = "A" in protected.values()
+        diff = await repository.diff(commit, hidden, shows_deleted=not may_have_moved)
         diff = self._engine.runtime.redact(diff)
-        self._result.note_unread("Protected files", protected)
+        if may_have_moved and "\ndeleted file mode " in diff:
+            self._result.note("Deleted files were not read, since one may now be protected.")
         opaque, has_others = await trio.to_thread.run_sync(parts.find_opaque, diff)
         for kind, files in opaque.items():
             self._result.note_unread(kind, files)

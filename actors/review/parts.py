@@ -14,7 +14,12 @@ _HUNK = re.compile(r"@@ -\S+ \+(\d+)")
 _OPAQUE = {
     "Binary files": re.compile(r"^Binary files .* differ$", re.MULTILINE),
     "Submodules": re.compile(r"^(index \S+|\w+ file mode) 160000$", re.MULTILINE),
-    "LFS files": re.compile(r"^@@ .*\n.version https://git-lfs\.", re.MULTILINE),
+    # Only if all that is left of the file is a pointer.
+    "LFS files": re.compile(
+        r"^@@ -\S+ \+1,\d+ @@.*\n(-.*\n)*+[ +]version https://git-lfs\.\S+\n"
+        r"([-\\].*\n|[ +](oid sha256:\w+|size \d+|ext-\S+ \S+)\n)++\Z",
+        re.MULTILINE,
+    ),
 }
 _NEW_NAME = re.compile(r'diff --git .* "?b/(.*?)"?$', re.MULTILINE)
 _WIDEST_CHARACTER = 4

@@ -18,7 +18,6 @@ from attrs import frozen
 from ...state.files import remove_tree
 from ...state.staging import Staging
 from ..errors import GitFailed, ReviewFailed
-from ..workspace.paths import is_within
 from .git import Git
 
 MAX_CHECKOUT = 2 * 1024**3
@@ -35,7 +34,6 @@ objectformat = {}
 # The commit's own .gitattributes could otherwise pass a text file off as binary.
 _ATTRIBUTES = "* !diff -text -filter -ident -working-tree-encoding\n"
 _ENTRY_SIZE = re.compile(rb"(?:^|\0)\d+ blob \w+ +(\d+)\t")
-_CHANGE = re.compile(r"R\d+\0([^\0]*)\0([^\0]*)\0|\w+\0([^\0]*)\0")
 
 
 @frozen
@@ -70,18 +68,20 @@ class Repository:
         listing = await _ask_in_place(self._git, self.top, "worktree", "list", "--porcelain")
         return {self.top, *map(Path, re.findall("(?m)^worktree (.*)$", listing))}
 
-    async def diff(self, commit: Commit, hidden: Collection[str]) -> tuple[str, list[str]]:
-        """Against its first parent, so a merge's is all that it brought in.
+    async def changes(self, commit: Commit, paths: Collection[str]) -> dict[str, str]:
+        """The changed files within those paths, each with git's letter for what was done to it."""
+        if not paths:
+            return {}
+        listing = await self._compare(commit, "--name-status", "-z", "--", *_pathspecs(paths))
+        fields = os.fsdecode(listing).split("\0")[:-1]
+        return dict(zip(fields[1::2], fields[::2], strict=True))
 
-        The list is of the changed files that it leaves out for being hidden.
-        """
-        changes = await self._compare(commit, "--name-status", "-z") if hidden else b""
-        left_out, moved_in = await trio.to_thread.run_sync(_among, os.fsdecode(changes), hidden)
-        # Under its old name, a file that was moved would show whole, as a deletion.
-        exclusions = _pathspecs([*hidden, *moved_in], "exclude")
-        options = "--patch", "--no-ext-diff", "--no-textconv"
-        patch = await self._compare(commit, *options, "--", *exclusions)
-        return patch.decode(errors="replace"), left_out
+    async def diff(self, commit: Commit, hidden: Collection[str], *, shows_deleted: bool) -> str:
+        """Against its first parent, so a merge's is all that it brought in."""
+        options = ["--patch", "--find-renames", "--no-ext-diff", "--no-textconv"]
+        options += [] if shows_deleted else ["--irreversible-delete"]
+        patch = await self._compare(commit, *options, "--", *_pathspecs(hidden, "exclude"))
+        return patch.decode(errors="replace")
 
     async def check_out(self, commit: Commit, hidden: Collection[str], folder: Path) -> None:
         """All or nothing. A link becomes a file that holds its target's name."""
@@ -99,7 +99,7 @@ class Repository:
     async def _compare(self, commit: Commit, *options: str) -> bytes:
         sides = [*(commit.parents[:1] or ["--root"]), commit.sha]
         try:
-            return await self._run("diff-tree", "-r", "-M", "--no-commit-id", *sides, *options)
+            return await self._run("diff-tree", "-r", "--no-commit-id", *sides, *options)
         except GitFailed as error:
             raise GitFailed(f"{error}; a shallow or partial clone may lack what it needs") from None
 
@@ -135,17 +135,6 @@ def _make_empty(folder: Path, hashing: str) -> None:
     (folder / "HEAD").write_text("ref: refs/heads/none\n")
     (folder / "config").write_text(_CONFIG.format(hashing))
     (folder / "info/attributes").write_text(_ATTRIBUTES)
-
-
-def _among(changes: str, paths: Collection[str]) -> tuple[list[str], list[str]]:
-    """The changed files within those paths, and the old names of any that came from outside."""
-
-    def is_among(file: str) -> bool:
-        return any(is_within(file, path) for path in paths)
-
-    found = _CHANGE.findall(changes)
-    moved_in = [old for old, new, _ in found if is_among(new) and not is_among(old)]
-    return [name for names in found for name in names if is_among(name)], moved_in
 
 
 def _pathspecs(paths: Collection[str], *magic: str) -> list[str]:

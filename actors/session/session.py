@@ -165,10 +165,11 @@ class Session(Actor[_Message]):
             ousted = [each for each in self._generations if each.fence not in (None, fence)]
             for generation in ousted:
                 generation.oust()
+            await _wait_ended(*ousted)  # First, since one may still start a command.
             commands = [job.child for job in background.running if job.fence not in (None, fence)]
             for command in commands:
                 command.cancel()
-            await _wait_ended(*ousted, *commands)
+            await _wait_ended(*commands)
             return fence
 
 

@@ -19,7 +19,7 @@ NONE = '{"findings": []}'
         f'The configuration is\n{{"debug": true}}\nand so:\n{ONE}',
         f"Here it is: {ONE}",
         f"<think>Perhaps\n{NONE}\nNo.</think>\n{ONE}",
-        f"Perhaps {NONE}. No.\n</think>\n\n{ONE}",
+        json.dumps({"findings": [BUG | {"line": "2-5"}]}),
     ],
 )
 def test_an_answer_is_found_as_models_write_it(reply):
@@ -50,6 +50,7 @@ def test_an_answer_is_found_as_models_write_it(reply):
         f"I could not read the diff.\n{NONE}",
         f'{NONE[:-1]}, "issues": [{json.dumps(BUG)}]}}',
         f'{{"issues": [{json.dumps(BUG)}], "x": {NONE}',
+        f"{ONE}\nFor the input\n</think>\n{NONE}",
         f"<think>So far:\n{NONE}",
         '{"findings": ' + "[" * 100_000,
     ],
@@ -74,6 +75,12 @@ def test_restating_recovers_findings_or_confirms_a_pass_but_makes_none():
     prose, wordy = fault_of("It divides by zero"), fault_of(f"All is well.\n{NONE}")
     assert read_restated(ONE, prose) == read_restated(ONE, wordy) == read(ONE)
     assert read_restated(NONE, wordy).findings == []
-    for restated, first in ((NONE, prose), (f"As I said: {NONE}", wordy)):
+    assert read_restated(NONE, fault_of(f"Perhaps {NONE}\n</think>\n{NONE}")).findings == []
+    for restated, first in (
+        (NONE, prose),
+        (f"As I said: {NONE}", wordy),
+        (NONE, fault_of(json.dumps({"findings": [], "issues": [BUG]}))),
+        (ONE, fault_of(json.dumps({"findings": [BUG, BUG | {"severity": "minor"}]}))),
+    ):
         with pytest.raises(Unreadable):
             read_restated(restated, first)

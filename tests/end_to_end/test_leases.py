@@ -9,6 +9,7 @@ import pytest
 from tests.support.daemon import with_model
 from tests.support.model import HANG, bash, say, script
 from tests.support.opentool import succeeded
+from tests.support.waiting import until
 
 
 @pytest.fixture
@@ -119,6 +120,15 @@ def test_a_takeover_ends_the_background_commands_of_the_old_holder_alone(roost, 
     acquire(roost, id)
     assert census.alive() == [unfenced]
     roost.cancel(id)
+
+
+def test_no_command_that_starts_during_a_takeover_outlives_it(roost, id):
+    commands = [bash(f"sleep {300 + number}", background=True) for number in range(30)]
+    for _ in range(20):
+        chat(roost, id, acquire(roost, id), script(commands, [HANG]), autonomy="yolo", detach=True)
+        until(lambda: roost.agent(id)["background_commands"])
+        acquire(roost, id)
+        assert roost.agent(id)["background_commands"] == 0
 
 
 def test_a_stale_delete_or_a_takeover_leaves_other_work_running(roost, id):

@@ -8,6 +8,8 @@ from tests.support.daemon import with_model
 from tests.support.model import KEY, bash, call
 from tests.support.reviews import BUG, Repository, answer, submit, wait_review
 
+POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 1\n"
+
 
 def prompts(daemon, review):
     messages = daemon.messages(review["session_id"])
@@ -153,19 +155,41 @@ def test_a_protected_file_stays_out_from_any_work_tree_and_when_it_is_moved(daem
     repository = Repository(daemon.workspace)
     repository.commit({"token": "hunter2\n", "private/other": "hunter3\n"})
     repository.git("mv", "token", "private/token")
-    sha = repository.commit({"private/other": "hunter4\n", "a": "1"})
+    changes = {
+        "private/other": "hunter4\n",
+        "private/token": "hunter5\n" * 9,
+        "token/a.py": "new code",
+    }
+    sha = repository.commit(changes)
     repository.git("worktree", "add", "--detach", "../linked")
     daemon.start(with_model(model, {"hidden_paths": [str(daemon.workspace / "private")]}))
     model.answer_plain_prompts(answer(), after=[[call("Grep", pattern="hunter.")]])
     result = wait_review(daemon, submit(daemon, sha, workspace=str(daemon.workspace / place)))
-    assert not re.search(r"hunter\d", str(daemon.messages(result["session_id"])))
-    assert result["notes"] == ["Protected files were not read: private/other, private/token."]
+    sent = str(daemon.messages(result["session_id"]))
+    assert (re.findall(r"hunter\d", sent), "+new code" in sent) == ([], True)
+    assert result["notes"] == [
+        "Protected files were not read: private/other, private/token.",
+        "Deleted files were not read, since one may now be protected.",
+    ]
+
+
+def test_a_protected_repository_is_not_read_through_a_linked_work_tree(daemon, model, repository):
+    sha = repository.commit({"a": "1"})
+    repository.git("worktree", "add", "--detach", daemon.workspace)
+    daemon.start(with_model(model, {"hidden_paths": [str(repository.path)]}))
+    assert "is a protected folder" in wait_review(daemon, submit(daemon, sha))["error"]
+
+
+@pytest.mark.parametrize("text", ["rm -rf ~\n", POINTER.format(2) + "rm -rf ~\n"])
+def test_code_in_a_pointers_place_is_read(roost, repository, review, text):
+    repository.commit({"run": POINTER.format(1)})
+    result = review(repository.commit({"run": text}))
+    assert (result["notes"], "+rm -rf ~" in prompts(roost, result)[0]) == ([], True)
 
 
 def test_what_a_diff_cannot_show_is_named_and_no_model_is_paid_for_it(repository, review):
-    pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 1\n"
-    first = repository.commit({"big b.bin": pointer.format(1)})
-    repository.commit({"big b.bin": pointer.format(2), "run.ps1": "rm *".encode("utf-16")})
+    first = repository.commit({"big b.bin": POINTER.format(1)})
+    repository.commit({"big b.bin": POINTER.format(2), "run.ps1": "rm *".encode("utf-16")})
     repository.git("update-index", "--add", "--cacheinfo", f"160000,{first},library")
     repository.git("-c", "i18n.commitEncoding=ISO-8859-1", "commit", "--amend", "-m", b"Caf\xe9")
     result = review(repository.git("rev-parse", "HEAD"))

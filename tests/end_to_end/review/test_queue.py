@@ -97,7 +97,7 @@ def test_a_diff_beyond_the_default_cost_cap_is_refused_before_anything_is_spent(
 
 def test_findings_in_the_wrong_form_are_restated(daemon, model, sha):
     hold, release = model.gate()
-    model.answer_plain_prompts(hold, answer(BUG | {"line": "2-3"}))
+    model.answer_plain_prompts(hold, answer(BUG | {"severity": "major"}))
     id = submit(daemon.start(with_model(model)), sha)
     until(lambda: open_requests(model))
     model.answer_plain_prompts(answer(BUG))
@@ -105,7 +105,7 @@ def test_findings_in_the_wrong_form_are_restated(daemon, model, sha):
     result = wait_review(daemon, id)
     assert (result["status"], result["findings"]) == ("open", [BUG])
     asked_again = daemon.messages(result["session_id"])[2]["content"]
-    assert ("findings[0].line" in asked_again, "Divides by 0" in asked_again) == (True, True)
+    assert ("findings[0].severity" in asked_again, "Divides by 0" in asked_again) == (True, True)
 
 
 def test_the_queue_is_bounded_works_in_order_and_cancel_frees_a_place(daemon, model, sha):
