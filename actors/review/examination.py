@@ -49,7 +49,10 @@ class Examination:
                 open_repository(self._git, staging, folder)
             )
             commit = await self._read_commit(repository)
-            hidden = await engine.workspaces.hidden_in(await repository.work_trees())
+            work_trees = await repository.work_trees()
+            # Only the main one: other agents keep theirs in their own protected folders.
+            await engine.workspaces.check(str(work_trees[0]))
+            hidden = await engine.workspaces.hidden_in(work_trees)
             if not (diff := await self._read_diff(repository, commit, hidden)):
                 return
 

@@ -63,10 +63,10 @@ class Repository:
         _, parents, message = shown.decode(errors="replace").split("\n", 2)
         return Commit(full, parents.split(), message.strip())
 
-    async def work_trees(self) -> set[Path]:
-        """Every folder that its files are checked out in."""
+    async def work_trees(self) -> list[Path]:
+        """Every folder that its files are checked out in, the main one first."""
         listing = await _ask_in_place(self._git, self.top, "worktree", "list", "--porcelain")
-        return {self.top, *map(Path, re.findall("(?m)^worktree (.*)$", listing))}
+        return [*map(Path, re.findall("(?m)^worktree (.*)$", listing)), self.top]
 
     async def changes(self, commit: Commit, paths: Collection[str]) -> dict[str, str]:
         """The changed files within those paths, each with git's letter for what was done to it."""

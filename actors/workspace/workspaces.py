@@ -52,9 +52,7 @@ class Workspaces:
         return Workspace(root, self._find_hidden if confined else None, is_own=is_own)
 
     async def hidden_in(self, folders: Collection[Path]) -> set[str]:
-        """Each relative to the folder that it is in. Raises if a whole folder is protected."""
-        for folder in folders:
-            await self.check(str(folder))
+        """Each relative to the folder that it is in."""
         hidden = await trio.to_thread.run_sync(self._find_hidden)
         return {
             "/".join(path.parts[len(folder.parts) :])

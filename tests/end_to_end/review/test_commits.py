@@ -161,7 +161,8 @@ def test_a_protected_file_stays_out_from_any_work_tree_and_when_it_is_moved(daem
         "token/a.py": "new code",
     }
     sha = repository.commit(changes)
-    repository.git("worktree", "add", "--detach", "../linked")
+    for linked in ("../linked", "../.codex/worktrees/theirs"):
+        repository.git("worktree", "add", "--detach", linked)
     daemon.start(with_model(model, {"hidden_paths": [str(daemon.workspace / "private")]}))
     model.answer_plain_prompts(answer(), after=[[call("Grep", pattern="hunter.")]])
     result = wait_review(daemon, submit(daemon, sha, workspace=str(daemon.workspace / place)))
