@@ -2,6 +2,9 @@
 
 from enum import Enum, auto
 
+BUG = "internal error; the daemon's log has the details"
+"""What a user is told of any other error."""
+
 
 class ActorError(Exception):
     pass

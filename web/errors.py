@@ -2,8 +2,6 @@
 
 from werkzeug.exceptions import HTTPException
 
-BUG = "internal error; the daemon's log has the details"
-
 
 class RequestError(Exception):
     """Bad input, with the code that the API has for it."""

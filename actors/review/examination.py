@@ -39,7 +39,6 @@ class Examination:
         self._sessions = sessions
         self._engine = sessions.engine
         self._git = git
-        self._cost_cap = self._engine.config.max_cost_usd
 
     async def run(self) -> None:
         engine, result = self._engine, self._result
@@ -58,7 +57,7 @@ class Examination:
 
             model = engine.models.resolve(result.review.model)
             tariff = await engine.models.tariff(model)
-            self._settle_cost_cap(tariff, diff)
+            cost_cap = _cost_cap(engine.config.max_cost_usd, tariff, diff)
             await result.save(session_id=(session_id := await self._sessions.create()))
             workspace = await stack.enter_async_context(engine.workspaces.temporary(session_id))
             has_files = await self._check_out(repository, commit, hidden, workspace)
@@ -69,6 +68,7 @@ class Examination:
                 workspace=str(workspace),
                 autonomy=None if has_files else Autonomy.SUPERVISED,
                 max_turns=min(MAX_TURNS, engine.config.max_turns),
+                max_cost_usd=cost_cap,
                 instructions=questions.instructions(has_files=has_files),
             )
             server = await stack.enter_async_context(open_server(model, engine.tools))
@@ -94,18 +94,6 @@ class Examination:
         for kind, files in opaque.items():
             self._result.note_unread(kind, files)
         return diff if has_others else ""
-
-    def _settle_cost_cap(self, tariff: Tariff, diff: str) -> None:
-        """Raises if the diff alone is beyond it, so that nothing is spent on half a review."""
-        if (cost := tariff.cost(Usage(len(diff) // BYTES_PER_TOKEN))) is None:
-            return
-        if self._cost_cap is None:
-            self._cost_cap = DEFAULT_COST_CAP
-        if cost > self._cost_cap:
-            raise ReviewFailed(
-                f"its diff would cost about ${cost:.3g} to read, and a review may cost "
-                f"${self._cost_cap:g}; set max_cost_usd under [agent], or ask for another model"
-            )
 
     async def _check_out(
         self, repository: Repository, commit: Commit, hidden: set[str], folder: Path
@@ -147,8 +135,8 @@ class Examination:
     async def _ask(self, prompt: Prompt) -> str:
         """However this ends, the generation has ended, and what it used is counted."""
         review = self._result.review
-        if self._cost_cap is not None:
-            prompt = evolve(prompt, max_cost_usd=max(self._cost_cap - (review.cost_usd or 0), 0))
+        if (cap := prompt.max_cost_usd) is not None:  # It is for the whole review.
+            prompt = evolve(prompt, max_cost_usd=max(cap - (review.cost_usd or 0), 0))
         await trio.lowlevel.checkpoint_if_cancelled()
         with trio.CancelScope(shield=True):
             generation = await self._sessions.submit(review.session_id, prompt, trio.CancelScope())
@@ -166,6 +154,19 @@ class Examination:
             why = outcome.detail or outcome.stop_reason
             raise ReviewFailed(f"the model's reply ended early: {why}")
         return outcome.conclusion
+
+
+def _cost_cap(configured: float | None, tariff: Tariff, diff: str) -> float | None:
+    """Raises if the diff alone is beyond it, so that nothing is spent on half a review."""
+    if (cost := tariff.cost(Usage(len(diff) // BYTES_PER_TOKEN))) is None:
+        return configured
+    cap = DEFAULT_COST_CAP if configured is None else configured
+    if cost > cap:
+        raise ReviewFailed(
+            f"its diff would cost about ${cost:.3g} to read, and a review may cost "
+            f"${cap:g}; set max_cost_usd under [agent], or ask for another model"
+        )
+    return cap
 
 
 def _part_size(model: Model, window: int) -> int:

@@ -1,7 +1,6 @@
 """Runs git, with a limit on its time and on its output."""
 
 import os
-import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -20,9 +19,7 @@ _COMPLAINT_KEPT = 600
 
 class Git:
     def __init__(self, spawner: Spawner) -> None:
-        # Looked up now, before any command can have put one of its own on the PATH.
-        found = shutil.which("git", path=spawner.environment.get("PATH"))
-        self._program = found and Path(found).absolute()
+        self._program = spawner.find_program("git")
         self._spawner = spawner
 
     async def run(self, arguments: Sequence[str], cwd: Path, env: Mapping[str, str]) -> bytes:

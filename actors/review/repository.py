@@ -52,13 +52,16 @@ class Repository:
     _own: Path
     _env: Mapping[str, str]
 
-    async def commit(self, sha: str) -> Commit:
+    async def full_id(self, sha: str) -> str:
         """Since git sees no branches, none can pass for the start of a commit's id."""
         try:
-            full = (await self._run("rev-parse", "--verify", f"{sha}^{{commit}}")).decode().strip()
+            return (await self._run("rev-parse", "--verify", f"{sha}^{{commit}}")).decode().strip()
         except GitFailed as error:
             how_many = "more than one" if "ambiguous" in str(error) else "no"
             raise ReviewFailed(f"{self.top} has {how_many} commit {sha}") from None
+
+    async def commit(self, sha: str) -> Commit:
+        full = await self.full_id(sha)
         shown = await self._run("rev-list", "--no-walk", "--format=%P%n%B", full)
         _, parents, message = shown.decode(errors="replace").split("\n", 2)
         return Commit(full, parents.split(), message.strip())

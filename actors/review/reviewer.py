@@ -10,7 +10,7 @@ import trio
 from ...state.errors import StateError, StorageError
 from ...state.reviews import ReviewStatus
 from ...supervisor import SupervisorError
-from ..errors import ActorError, ReviewFailed
+from ..errors import BUG, ActorError, ReviewFailed
 from ..metrics import REVIEWS
 from .result import Result
 
@@ -62,7 +62,7 @@ class Reviewer:
             return str(error).encode(errors="replace").decode()
         except Exception:
             logger.exception("review %d crashed", self._result.review.id)
-            return "internal error; the daemon's log has the details"
+            return BUG
 
     async def _work(self) -> None:
         result = self._result

@@ -81,7 +81,7 @@ class Reviews(Actor[_Message]):
         with suppress(ReviewFailed):
             opening = open_repository(self._git, engine.workspaces.staging, Path(folder))
             async with self._look_ups, opening as repository:
-                sha, folder = (await repository.commit(sha)).sha, str(repository.top)
+                sha, folder = await repository.full_id(sha), str(repository.top)
         wanted = Review(0, sha, as_text(folder), model, concerns, time.time())
         return await self._mailbox.ask(partial(_Submit, wanted))
 

@@ -1,7 +1,6 @@
 """Run a command in bubblewrap: no network, no host sockets, and writes only where it may."""
 
 import os
-import shutil
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
 from functools import partial
@@ -40,9 +39,7 @@ class Bubblewrap:
     def __init__(self, spawner: Spawner) -> None:
         self.environment = spawner.environment
         self._spawner = spawner
-        # Looked up now, before any command can have put one of its own on the PATH.
-        found = shutil.which("bwrap", path=self.environment.get("PATH"))
-        self._program = found and Path(found).absolute()
+        self._program = spawner.find_program("bwrap")
         self._filter = build_filter()
         self._works = False
 

@@ -3,6 +3,7 @@
 import itertools
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
@@ -102,6 +103,11 @@ class Spawner:
         self.environment = environment
         self._system = system or native_system()
         self._serials = itertools.count()
+
+    def find_program(self, name: str) -> Path | None:
+        """Call this at start-up, before any child can have put one of its own on the PATH."""
+        found = shutil.which(name, path=self.environment.get("PATH"))
+        return Path(found).absolute() if found else None
 
     @asynccontextmanager
     async def open_tree(

@@ -65,7 +65,7 @@ def test_ctrl_c_cancels_the_review_that_it_asked_for(roost, model, repository):
     repository.commit({"d": "1"})
     model.answer_plain_prompts(HANG)
     with roost.interruptible_cli("review", "HEAD") as command:
-        until(lambda: any(request["open"] for request in model.all_requests()))
+        until(model.open_requests)
         command.send_signal(signal.SIGINT)
         assert command.wait() == 130
     assert roost.get("/v1/review")[0]["error"] == "it was cancelled"

@@ -118,7 +118,7 @@ def test_a_cancelled_review_ends_and_a_queued_one_waits_for_room(small_disk, mod
     sha = Repository(small_disk.workspace).commit({"a": "1"})
     model.answer_plain_prompts(HANG)
     first, *_, last = [submit(small_disk, sha, concerns=str(n)) for n in range(AT_ONCE + 1)]
-    until(lambda: sum(request["open"] for request in model.all_requests()) == AT_ONCE)
+    until(lambda: model.open_requests() == AT_ONCE)
     model.answer_plain_prompts(answer())
     filler = fill(small_disk)
     # The files of the review that ends would otherwise make room.
@@ -126,7 +126,7 @@ def test_a_cancelled_review_ends_and_a_queued_one_waits_for_room(small_disk, mod
         if file.is_file():
             (small_disk.files / f"kept-{number}").hardlink_to(file)
     assert small_disk.post(f"/v1/review/{first}/cancel").status_code == 200
-    assert sum(request["open"] for request in model.all_requests()) == AT_ONCE - 1
+    assert model.open_requests() == AT_ONCE - 1
 
     filler.unlink()
     results = [wait_review(small_disk, id)["error"] for id in (first, last)]

@@ -52,6 +52,9 @@ class ScriptedModel:
         """Those in which `prompt` is the latest."""
         return [each for each in self.all_requests() if each["prompt"] == prompt]
 
+    def open_requests(self):
+        return sum(each["open"] for each in self.all_requests())
+
     def refusals(self):
         return [each["refusal"] for each in self.all_requests() if each["status"] == 400]
 

@@ -9,7 +9,7 @@ from ...actors import errors as actors
 from ...client.models import Json
 from ...state import errors as state
 from ...supervisor import MailboxFull, NotRunning
-from ..errors import BUG, Forbidden, RequestError, Throttled, allowed_methods
+from ..errors import Forbidden, RequestError, Throttled, allowed_methods
 
 logger = logging.getLogger(__name__)
 
@@ -85,7 +85,7 @@ def describe(error: Exception) -> Failure:
             extra = None if tool_code is None else {"details": {"code": tool_code}}
             return Failure(status, code, str(error), code in _RETRYABLE, extra)
     logger.error("a request to the OpenTool port failed", exc_info=error)
-    return Failure(500, "INTERNAL_ERROR", BUG)
+    return Failure(500, "INTERNAL_ERROR", actors.BUG)
 
 
 async def render_failure(error: Exception) -> tuple[Json, int, dict[str, str]]:

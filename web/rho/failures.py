@@ -11,7 +11,6 @@ from ...state import errors as state
 from ...state.schema import Json, as_json
 from ...supervisor import MailboxFull, NotRunning
 from ..errors import (
-    BUG,
     BodyTooLarge,
     Forbidden,
     RequestError,
@@ -87,7 +86,7 @@ def describe(error: Exception, path: str = "") -> tuple[Error, int]:
         return Error(str(error), error.code or code, error.details), status
     if isinstance(error, HTTPException):
         return Error(error.name.lower()), status
-    return Error(BUG if (status, code) == (500, None) else str(error), code), status
+    return Error(actors.BUG if (status, code) == (500, None) else str(error), code), status
 
 
 async def render_failure(error: Exception) -> tuple[Json, int, dict[str, str]]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -10,6 +11,8 @@ import trio
 from ...state.autonomy import Autonomy
 from ...state.strict import Must, at_most
 from ..errors import RequestError
+
+VERSION = version("roost")
 
 Name = Annotated[str, at_most(256)]
 

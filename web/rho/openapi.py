@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from http import HTTPStatus
-from importlib.metadata import version
 from typing import Any, get_args, get_origin
 
 import attrs
@@ -19,6 +18,7 @@ from ...state.strict import keyed_fields
 from ..access import allow, anyone, key_holder, rule_of
 from ..errors import BodyTooLarge, Forbidden, RequestError, Throttled, Unauthorized
 from .failures import Error, status_and_code
+from .formats import VERSION
 from .operation import Operation, operation, operation_of, status_of
 from .responses import Streamed
 
@@ -57,7 +57,7 @@ def document(app: Quart) -> Json:
             paths[path][method.lower()] = _operation(described, rule, schemas, is_open=is_open)
     return {
         "openapi": "3.1.0",
-        "info": {"title": "Roost", "version": version("roost")},
+        "info": {"title": "Roost", "version": VERSION},
         "security": [{name: []} for name in _KEYS],
         "paths": dict(paths),
         "components": {"securitySchemes": _KEYS, "schemas": schemas.named},

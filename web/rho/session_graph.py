@@ -1,7 +1,6 @@
 """A session as a portable graph."""
 
 import json
-from importlib.metadata import version
 from sqlite3 import Connection
 from typing import Annotated
 
@@ -19,7 +18,7 @@ from ...state.store import Store
 from ...state.strict import Must, matching
 from ..access import allow, key_holder
 from ..errors import RequestError
-from .formats import has_control_characters, parse_session_id
+from .formats import VERSION, has_control_characters, parse_session_id
 from .operation import operation
 from .responses import Streamed
 
@@ -52,7 +51,6 @@ class GraphQuery:
 
 def session_graph_routes(store: Store) -> Blueprint:
     routes = Blueprint("graphs_of_sessions", __name__, url_prefix="/v1/sessions")
-    roost_version = version("roost")
     one_thread = trio.CapacityLimiter(1)  # More would only keep the GIL from the event loop.
 
     @routes.get("/<id>/graph")
@@ -66,7 +64,7 @@ def session_graph_routes(store: Store) -> Blueprint:
             message = f"at most {MOST_CHECKPOINTS} checkpoints can be named"
             raise RequestError(message, "too_many_swift_checkpoints")
         record = await store.read(sessions.get, session_id)
-        graph = Projection(record, query.repository.strip(), checkpoints, roost_version, risk_of)
+        graph = Projection(record, query.repository.strip(), checkpoints, VERSION, risk_of)
 
         def add_messages(db: Connection, offset: int) -> None:
             count = min(_MESSAGES_A_READ, record.message_count - offset)

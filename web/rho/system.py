@@ -1,7 +1,6 @@
 """Health, readiness and the status snapshot."""
 
 import time
-from importlib.metadata import version
 
 from attrs import frozen
 from quart import Blueprint
@@ -11,7 +10,7 @@ from ...actors.session import Sessions
 from ...state.times import Time, timestamp
 from ...supervisor import NotRunning
 from ..access import allow, anyone, key_holder
-from .formats import dollars, duration
+from .formats import VERSION, dollars, duration
 from .operation import operation
 
 
@@ -73,7 +72,6 @@ class Snapshot:
 
 def system_routes(sessions: Sessions) -> Blueprint:
     routes = Blueprint("system", __name__, url_prefix="/v1")
-    roost_version = version("roost")
     started_at, started_ticks = timestamp(time.time()), time.monotonic()
 
     def uptime() -> str:
@@ -84,7 +82,7 @@ def system_routes(sessions: Sessions) -> Blueprint:
     @operation()
     async def health_check() -> Health:
         """Whether the daemon is up."""
-        return Health("ok", roost_version, uptime(), len(sessions.active()), started_at)
+        return Health("ok", VERSION, uptime(), len(sessions.active()), started_at)
 
     @routes.get("/ready")
     @allow(anyone)
@@ -106,7 +104,7 @@ def system_routes(sessions: Sessions) -> Blueprint:
         spent, unpriced = engine.ledger.today()
         return Snapshot(
             schema_version="1",
-            rho_version=roost_version,
+            rho_version=VERSION,
             workspace=str(engine.runtime.workspace),
             generated_at=timestamp(time.time()),
             permission=Permission(secret_values_redacted=True),

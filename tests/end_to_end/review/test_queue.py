@@ -17,10 +17,6 @@ def sha(daemon):
     return Repository(daemon.workspace).commit({"a.py": "def f(a, b):\n    return a / b\n"})
 
 
-def open_requests(model):
-    return sum(request["open"] for request in model.all_requests())
-
-
 def statuses(daemon):
     return [review["status"] for review in daemon.get("/v1/review", limit=1000)][::-1]
 
@@ -99,7 +95,7 @@ def test_findings_in_the_wrong_form_are_restated(daemon, model, sha):
     hold, release = model.gate()
     model.answer_plain_prompts(hold, answer(BUG | {"severity": "major"}))
     id = submit(daemon.start(with_model(model)), sha)
-    until(lambda: open_requests(model))
+    until(lambda: model.open_requests())
     model.answer_plain_prompts(answer(BUG))
     release()
     result = wait_review(daemon, id)
@@ -113,7 +109,7 @@ def test_the_queue_is_bounded_works_in_order_and_cancel_frees_a_place(daemon, mo
     model.answer_plain_prompts(HANG)
     for number in range(MAX_QUEUED):
         submit(daemon, sha, concerns=str(number))
-    until(lambda: open_requests(model) == AT_ONCE)
+    until(lambda: model.open_requests() == AT_ONCE)
     full = daemon.post("/v1/review", sha=sha)
     assert (full.status_code, full.json()["code"]) == (503, "busy")
     assert submit(daemon, sha, concerns="7") == 8
@@ -132,7 +128,7 @@ def test_the_queue_is_bounded_works_in_order_and_cancel_frees_a_place(daemon, mo
 def test_cancelling_its_session_fails_a_review(daemon, model, sha):
     model.answer_plain_prompts(HANG)
     id = submit(daemon.start(with_model(model)), sha)
-    until(lambda: open_requests(model))
+    until(lambda: model.open_requests())
     daemon.cancel(daemon.get(f"/v1/review/{id}")["session_id"])
     assert "cancelled" in wait_review(daemon, id, "failed")["error"]
 
@@ -154,7 +150,7 @@ def test_the_queue_goes_on_after_a_restart(daemon, model, sha, ending):
     daemon.start(with_model(model))
     model.answer_plain_prompts(HANG)
     ids = [submit(daemon, sha, concerns=str(number)) for number in range(AT_ONCE + 2)]
-    until(lambda: open_requests(model) == AT_ONCE)
+    until(lambda: model.open_requests() == AT_ONCE)
     getattr(daemon, ending)()
     model.answer_plain_prompts(answer(BUG))
     daemon.start()
@@ -166,7 +162,7 @@ def test_a_review_that_the_daemon_keeps_dying_in_is_given_up(daemon, model, sha)
     model.answer_plain_prompts(HANG)
     id = submit(daemon.start(with_model(model)), sha)
     for end in (daemon.kill, daemon.stop, daemon.kill, daemon.kill):
-        until(lambda: open_requests(model))
+        until(lambda: model.open_requests())
         end()
         daemon.start()
     assert "each of 3 attempts" in wait_review(daemon, id)["error"]
