@@ -45,6 +45,7 @@ MISSING = $(strip $(call missing,llama-server,llama.cpp) $(call missing,bwrap,bu
 test-programs: $(MODEL)
 	$(if $(MISSING),micromamba $(if $(wildcard $(PROGRAMS)),install,create) --yes --quiet \
 	    --prefix $(PROGRAMS) --channel conda-forge $(MISSING))
+	npm ci --silent --ignore-scripts --prefix tools-fixtures/mcp-servers
 
 $(MODEL): | $(UV)
 	$(SYNC) --group real-model

@@ -70,6 +70,8 @@ class Objection(Enum):
     LENGTH = auto()
     REASONING = auto()
     CONTENT = auto()
+    FUNCTIONS = auto()
+    IMAGES = auto()
     OTHER = auto()
 
 
@@ -84,7 +86,7 @@ class RequestRefused(ProviderError):
 
 
 class ActionFailed(ActorError):
-    """A call to a built-in tool. The message is for the model, and says what to do instead."""
+    """A call of a model's. The message is for the model, and says what to do instead."""
 
 
 class PathProtected(ActionFailed):
@@ -102,6 +104,10 @@ class InvalidTool(ActorError):
 
 class ToolConfigured(ActorError):
     """Only a change to the configuration can remove this tool."""
+
+
+class ToolExists(ActorError):
+    pass
 
 
 class ToolStartFailed(ActorError):
@@ -128,6 +134,15 @@ class CallFailed(ActorError):
     def __init__(self, message: str, tool_code: object = None) -> None:
         super().__init__(message)
         self.tool_code = tool_code
+
+
+class RequestRejected(CallFailed):
+    """An MCP server answered with an error of the protocol's."""
+
+    def __init__(self, message: str, code: int, data: object = None) -> None:
+        super().__init__(message, code)
+        self.code = code
+        self.data = data
 
 
 class CallTimedOut(ActorError):

@@ -55,6 +55,7 @@ class TimedCall:
     """Surrounds a call to a tool, which counts from `begin`. It has failed if it raises."""
 
     def __init__(self, tool: str) -> None:
+        self.has_failed = False
         self._tool = tool
         self._began: float | None = None
 
@@ -63,7 +64,8 @@ class TimedCall:
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         if self._began is not None:
-            outcome = "error" if isinstance(error, Exception) else "cancelled" if error else "ok"
+            has_failed = self.has_failed or isinstance(error, Exception)
+            outcome = "error" if has_failed else "cancelled" if error else "ok"
             _CALLS.inc()
             _CALL_TIMES.labels(self._tool, outcome).observe(time.monotonic() - self._began)
 

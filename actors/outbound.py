@@ -14,13 +14,14 @@ T = TypeVar("T")
 _CONNECT_TIMEOUT = 10.0
 
 
-def open_http_client() -> httpx2.AsyncClient:
-    """For providers and hubs. Their callers bound the connections and the time."""
+def open_http_client(**options: Any) -> httpx2.AsyncClient:
+    """For providers, hubs and MCP servers. Their callers bound the connections and the time."""
     return _client(
         timeout=httpx2.Timeout(None, connect=_CONNECT_TIMEOUT),
         limits=httpx2.Limits(max_connections=None, max_keepalive_connections=32),
         # A proxy in the environment is for the internet. Prompts for a local model must stay here.
         mounts={f"all://{host}": None for host in ("localhost", "127.0.0.1", "[::1]")},
+        **options,
     )
 
 

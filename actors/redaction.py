@@ -13,7 +13,11 @@ _SHORTEST_SECRET = 8
 
 class Redactor:
     def __init__(self, secrets: Iterable[str]) -> None:
-        long_enough = {secret for secret in secrets if len(secret) >= _SHORTEST_SECRET}
+        self._secrets: list[str] = []
+        self.add(secrets)
+
+    def add(self, secrets: Iterable[str]) -> None:
+        long_enough = {*self._secrets, *(each for each in secrets if len(each) >= _SHORTEST_SECRET)}
         self._secrets = sorted(long_enough, key=len, reverse=True)
         self._openings = tuple(each[:size] for each in long_enough for size in range(1, len(each)))
 
@@ -22,8 +26,8 @@ class Redactor:
             text = text.replace(secret, PLACEHOLDER)
         return text
 
-    def including(self, secret: str) -> "Redactor":
-        return Redactor([*self._secrets, secret])
+    def including(self, *secrets: str) -> "Redactor":
+        return Redactor([*self._secrets, *secrets])
 
     def undecided(self, text: str) -> int:
         """How many characters at the end of `text` could be the start of a secret."""

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import httpx2
 import trio
-from attrs import frozen
+from attrs import evolve, frozen
 
 from ..actors.build import Builder
 from ..actors.generation import Approvals, Engine, Ledger
@@ -22,6 +22,7 @@ from ..actors.model import Models
 from ..actors.outbound import open_http_client, open_tool_client
 from ..actors.pull import Puller
 from ..actors.redaction import Redactor
+from ..actors.reload import Reloader
 from ..actors.review import Git, Reviews
 from ..actors.runtime import Runtime
 from ..actors.session import Roster, Sessions
@@ -29,10 +30,11 @@ from ..actors.tool import ToolPool
 from ..actors.workspace.sandbox import Bubblewrap
 from ..actors.workspace.workspaces import Workspaces
 from ..state import generations, runs
+from ..state.added_tools import AddedTools
 from ..state.api_keys import ApiKeys
 from ..state.artifacts.catalog import Catalog
 from ..state.artifacts.platform import Platform
-from ..state.config import Config
+from ..state.config import AgentConfig, Config
 from ..state.home import Discovery, Home
 from ..state.personas import persona_folders
 from ..state.staging import Staging
@@ -48,9 +50,10 @@ from ..supervisor import (
     open_supervisor,
 )
 from ..supervisor.process import Spawner, clean_environment, end_runs, guard, new_run
-from ..web import opentool, rho, server
+from ..web import mcp, opentool, rho, server
 from ..web.door import Door
 from .errors import CommandError
+from .logs import set_log_level
 
 logger = logging.getLogger(__name__)
 
@@ -64,6 +67,8 @@ _DESCRIPTORS_WANTED = 8192
 class Daemon:
     home: Home
     config: Config
+    load_config: Callable[[], Config]
+    """As its file is now, without the added tools."""
     config_file: Path
     environ: Mapping[str, str]
     on_ready: Callable[[Discovery], None]
@@ -109,7 +114,13 @@ class Daemon:
                 engine = await self._engine(runtime, models, http, tools, staging)
                 sessions = Sessions(engine, await Roster.load(store))
                 reviews, door = Reviews(sessions, Git(spawner)), Door(key)
-                services = rho.Services(store, sessions, engine.approvals, tools, reviews)
+                added = AddedTools(self.home.added_tools, self.environ)
+                adopt = partial(self._adopt, sessions, builder)
+                reloader = Reloader(config, self.load_config, added, tools, adopt)
+                endpoint = mcp.Endpoint(tools, mcp.MAX_BODY_SIZE)
+                services = rho.Services(
+                    store, sessions, engine.approvals, tools, reviews, reloader, endpoint
+                )
                 rho_app = rho.rho_app(door, services)
                 opentool_app = opentool.opentool_app(
                     door, self._prefix, gate, catalog, tools, builder, Puller(http, catalog, jobs)
@@ -121,6 +132,8 @@ class Daemon:
                 await start("rho port", partial(server.serve, rho_app, rho_port))
                 await start("opentool port", partial(server.serve, opentool_app, opentool_port))
                 await start("tools", tools.run)
+                await start("configuration", reloader.run)
+                await start("mcp", endpoint.run)
                 await start("jobs", jobs.run)
                 await start("sessions", sessions.run)
                 await start("reviews", reviews.run)
@@ -140,19 +153,32 @@ class Daemon:
         staging: Staging,
     ) -> Engine:
         config = self.config.agent
-        hidden = [self.config_file, *map(Path, config.hidden_paths)]
         return Engine(
             runtime,
             config,
             models,
             http,
             tools,
-            Workspaces(staging, runtime.workspace, hidden, self.environ),
+            Workspaces(staging, runtime.workspace, self._hidden(config), self.environ),
             Bubblewrap(runtime.spawner),
             Approvals(runtime.store, config.approval_timeout),
             await Ledger.load(runtime.store),
             persona_folders(self.home, self.environ),
         )
+
+    def _hidden(self, config: AgentConfig) -> list[Path]:
+        return [self.config_file, self.home.added_tools, *map(Path, config.hidden_paths)]
+
+    def _adopt(self, sessions: Sessions, builder: Builder, config: Config) -> None:
+        """Work that is under way keeps its model and its caps."""
+        engine, models = sessions.engine, Models(config, self.config_file, self.environ)
+        engine.runtime.redact.add(models.api_keys.values())
+        engine.runtime.spawner.environment = clean_environment(self.environ, config.pass_env)
+        engine.workspaces.hide(self._hidden(config.agent))
+        engine.approvals.timeout = config.agent.approval_timeout
+        sessions.engine = evolve(engine, config=config.agent, models=models)
+        builder.timeout = config.server.build_timeout
+        set_log_level(config.server.log_level)
 
     async def _recover(self, store: Store, staging: Staging) -> int:
         """Clear up after the last daemon, and return this one's run once it is on record."""
@@ -199,6 +225,10 @@ def _prepare_process() -> None:
 def _receive_stop_signals() -> AbstractContextManager[AsyncIterator[int]]:
     under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
     numbers = [signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])]
+    # Children would inherit these as ignored, and a tool may name either as its stop signal.
+    for number in (signal.SIGHUP, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda number, frame: None)
     # Trio hands a signal that was never read to the handler it found, and a second Ctrl-C would
     # then kill the daemon before it had closed its database.
     for number in numbers:

@@ -25,9 +25,14 @@ def start_logging(path: Path, level: LogLevel, *, to_terminal: bool) -> None:
     for handler in handlers:
         handler.setFormatter(_Formatter("%(asctime)s %(levelname)s %(message)s"))
     logging.basicConfig(handlers=handlers)
-    if level == "off":
-        logging.disable()
-    else:
-        logging.getLogger("roost").setLevel(level.upper())
+    set_log_level(level)
     logging.captureWarnings(True)
     logging.raiseExceptions = False  # A full disk would print a traceback for every line.
+
+
+def set_log_level(level: LogLevel) -> None:
+    logging.disable(logging.CRITICAL if level == "off" else logging.NOTSET)
+    logging.getLogger("roost").setLevel("INFO" if level == "off" else level.upper())
+    # The MCP SDK logs a traceback for each fault of a peer's, which Roost reports in its own words.
+    for name in ("mcp", "client"):
+        logging.getLogger(name).setLevel("WARNING" if level == "debug" else "CRITICAL")

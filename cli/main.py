@@ -87,6 +87,25 @@ def status(as_json: AsJson = False) -> None:
 
 
 @app.command()
+def reload() -> None:
+    """Apply the configuration as it is now. Only the tools that have changed are restarted."""
+    from .adding import reload
+
+    reload()
+
+
+@app.command()
+def mcp() -> None:
+    """Offer the whole pool as an MCP server on standard input and output, for an editor."""
+    from .bridge import run_bridge
+    from .client import connect
+
+    with connect() as client:  # So that no daemon, or a wrong key, is reported at once.
+        client.tools.statuses()
+    run_bridge(_home())
+
+
+@app.command()
 def chat(
     prompt: Annotated[str, Argument(help="What to ask.")],
     session: Annotated[str | None, Option(metavar="ID", help="Continue this session.")] = None,

@@ -8,6 +8,8 @@ from typing import Any
 
 from attrs import evolve
 
+from ..state.added_tools import AddedTools
+from ..state.config import Config
 from ..state.config_file import load_config
 from ..state.errors import StateError
 from ..state.home import Discovery, Home
@@ -28,9 +30,13 @@ def start(
 ) -> None:
     """`server` has the options that override `[server]`, with None for those not given."""
     path = (config_file or home.config_file).absolute()
-    config = load_config(path, os.environ, required=config_file is not None, model=model)
     given = {name: value for name, value in server.items() if value is not None}
-    config = evolve(config, server=evolve(config.server, **given))
+
+    def load() -> Config:
+        config = load_config(path, os.environ, required=config_file is not None, model=model)
+        return evolve(config, server=evolve(config.server, **given))
+
+    config = AddedTools(home.added_tools, os.environ).join(load())
     release_terminal = detach() if detached else None
 
     def on_ready(discovery: Discovery) -> None:
@@ -43,7 +49,7 @@ def start(
         from .daemon import Daemon  # After the checks, so that a mistake is reported at once.
 
         try:
-            Daemon(home, config, path, os.environ, on_ready).run()
+            Daemon(home, config, load, path, os.environ, on_ready).run()
         except Exception as error:
             if detached:  # Its standard error may lead nowhere by now.
                 logger.error("%s", error, exc_info=not isinstance(error, CommandError | StateError))

@@ -6,6 +6,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 app = Typer(help="Tools: programs that the daemon keeps running.", no_args_is_help=True)
 
 ToolName = Annotated[str, Argument(metavar="TOOL", help="An id or an alias.")]
+Agents = Annotated[str | None, Option(help="ask, allow, deny, or the functions to allow: a,b.")]
+Replace = Annotated[bool, Option("--replace", help="Overwrite one that was added by that name.")]
 
 
 @app.command("list")
@@ -35,9 +38,44 @@ def list_tools(as_json: AsJson = False) -> None:
     report = [asdict(status) | _place(speakers.get(status.id)) for status in statuses]
     if as_json:
         return print_json(report)
-    columns = "id", "alias", "state", "server", "address", "pid", "restarts"
+    columns = "id", "alias", "protocol", "state", "server", "address", "pid", "restarts"
     rows = [[*(tool[name] for name in columns), age(tool["uptime_seconds"])] for tool in report]
     return print_table([*map(str.upper, columns), "UP"], rows)
+
+
+@app.command()
+def add(
+    name: Annotated[str, Argument(help="Its id, and the start of its functions' names.")],
+    command: Annotated[list[str] | None, Argument(metavar="[-- COMMAND...]")] = None,
+    url: Annotated[str | None, Option(help="Of an MCP server that runs elsewhere.")] = None,
+    header: Annotated[
+        list[str] | None, Option("--header", "-H", metavar="'NAME: VALUE'", help="For --url.")
+    ] = None,
+    env: Annotated[list[str] | None, Option("--env", "-e", metavar="NAME=VALUE")] = None,
+    cwd: Annotated[Path | None, Option(metavar="FOLDER", help="By default here.")] = None,
+    protocol: Annotated[str, Option(help="mcp, opentool, or process for any program.")] = "mcp",
+    agents: Agents = None,
+    scope: Annotated[str | None, Option(help="session gives each its own copy.")] = None,
+    start: Annotated[str | None, Option(help="boot or on-demand.")] = None,
+    replace: Replace = False,
+) -> None:
+    """Add a tool, for this daemon and later ones, and check that it starts."""
+    from .adding import add, table_of
+
+    settings = {"protocol": protocol, "url": url, "agents": agents, "scope": scope, "start": start}
+    add(name, table_of(command or [], cwd, env or [], header or [], **settings), replace=replace)
+
+
+@app.command("import")
+def import_file(
+    file: Annotated[Path, Argument(help="The JSON of Claude, Cursor or VS Code.")],
+    agents: Annotated[str | None, Option(help="ask, allow or deny.")] = None,
+    replace: Replace = False,
+) -> None:
+    """Add the MCP servers that an editor has."""
+    from .adding import import_file
+
+    import_file(file, agents, replace=replace)
 
 
 @app.command()
@@ -91,11 +129,12 @@ def restart(tool: ToolName) -> None:
         client.tools.restart(_find(client, tool))
 
 
+@app.command("delete", hidden=True)
 @app.command()
-def delete(tool: ToolName) -> None:
-    """Stop a tool, and remove it with all the files in its workspace."""
+def remove(tool: ToolName) -> None:
+    """Stop a tool, and remove it with its log and all the files in its workspace."""
     with connect() as client:
-        client.tools.delete(_find(client, tool))
+        client.tools.remove(_find(client, tool))
 
 
 @app.command()

@@ -15,7 +15,7 @@ from .keys import Keys
 from .models import Version
 from .reviews import Reviews
 from .servers import Servers
-from .tools import Tools
+from .tools import ToolChanges, Tools
 
 
 @frozen(kw_only=True)
@@ -67,6 +67,10 @@ class Client:
             self._rho.request("GET", f"/v1/{each}") for each in ("health", "ready")
         )
         return structure(health | readiness, Health)
+
+    def reload(self) -> ToolChanges:
+        """Have the daemon read its configuration again."""
+        return structure(self._rho.request("POST", "/v1/reload", slow=True), ToolChanges)
 
     def opentool_version(self) -> Version:
         return structure(self._opentool.request("GET", "/version"), Version)

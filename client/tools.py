@@ -32,6 +32,22 @@ class LogPage(Tolerant):
 
 
 @frozen
+class ToolFunction(Tolerant):
+    name: str
+    description: str
+    input_schema: Json
+
+
+@frozen
+class ToolChanges(Tolerant):
+    added: list[str]
+    removed: list[str]
+    replaced: list[str]
+    adjusted: list[str]
+    needs_restart: list[str]
+
+
+@frozen
 class Tools:
     _rho: Connection
     _opentool: Connection
@@ -69,6 +85,23 @@ class Tools:
         body = {"args": [args] if isinstance(args, str) else [*args]}
         events = self._opentool.events("POST", "/tools/create", query=query, body=body)
         return _follow_start(events, ":", on_output)
+
+    def add(self, id: str, settings: Json, *, replace: bool = False) -> ToolChanges:
+        """`settings` are the keys of a `[tools.NAME]` table."""
+        body = {"id": id, "settings": settings, "replace": replace}
+        return structure(self._rho.request("POST", "/v1/tools", body=body, slow=True), ToolChanges)
+
+    def remove(self, id: str) -> None:
+        """One that was added or created. Unlike `delete`, an unknown id is an error."""
+        self._rho.request("DELETE", f"/v1/tools/{segment(id)}", slow=True)
+
+    def functions(self, id: str) -> tuple[ToolStatus, list[ToolFunction] | None]:
+        """None if it has not said. It is started if that is what it takes to find out."""
+        reply = self._rho.request("GET", f"/v1/tools/{segment(id)}/functions")
+        listed = reply["functions"]
+        return structure(reply["status"], ToolStatus), listed and structure(
+            listed, list[ToolFunction]
+        )
 
     def start(
         self, id: str, on_output: Callable[[str], object] = lambda line: None, *, timeout: int = -1

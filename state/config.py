@@ -12,13 +12,17 @@ from .autonomy import Autonomy
 from .strict import Must, between
 
 
-def is_plain_url(text: str) -> bool:
+def is_url(text: str) -> bool:
     try:
         url = urlsplit(text)
         located = url.scheme in ("http", "https") and url.hostname and url.port != 0
     except ValueError:
         return False
-    return bool(located) and not re.search(r"[\x00-\x20\x7f@?#]", text)
+    return bool(located) and not re.search(r"[\x00-\x20\x7f]", text)
+
+
+def is_plain_url(text: str) -> bool:
+    return is_url(text) and not re.search("[@?#]", text)
 
 
 def is_address(text: str) -> bool:
@@ -70,6 +74,11 @@ Command = Annotated[
 BaseUrl = Annotated[
     str, Must('a URL such as "http://127.0.0.1:8080/v1", with no user or query', is_plain_url)
 ]
+Url = Annotated[str, Must('a URL such as "http://127.0.0.1:8000/health"', is_url)]
+HeaderName = Annotated[
+    str, Must("the name of an HTTP header", re.compile(r"[\w!#$%&'*+.^`|~-]+", re.A).fullmatch)
+]
+StopSignal = Literal["SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGKILL"]
 JsonObject = Annotated[dict[str, Any], Must("free of dates, inf and nan", _is_json)]
 LogLevel = Literal["debug", "info", "warning", "error", "off"]
 
@@ -109,12 +118,15 @@ class Price:
 
 @frozen(kw_only=True)
 class ToolSettings:
-    """What every tool has, whether it is configured or created from a server."""
+    """What every supervised program has."""
 
     env: dict[Variable, Argument] = Factory(dict)
     restart: Literal["always", "on-failure", "never"] = "on-failure"
     max_restarts: Annotated[int, between(0, 1_000_000)] = 8
+    stop_signal: StopSignal = "SIGTERM"
     stop_grace: Annotated[float, between(0, 3600)] = 5
+    max_memory_mb: Annotated[int, between(1, 100_000_000)] | None = None
+    log_size_mb: Annotated[float, between(0, 100_000)] = 5
     drain_timeout: Annotated[float, between(0, 3600)] = 10
     ready_timeout: Seconds = 600
     call_timeout: Seconds = 600
@@ -123,13 +135,39 @@ class ToolSettings:
 
 
 @frozen(kw_only=True)
-class ToolConfig(ToolSettings):
-    protocol: Literal["process", "opentool"]
-    command: Command
+class PooledSettings(ToolSettings):
+    """Of a tool that may have functions, whether it is configured or created from a server."""
+
+    agents: Literal["ask", "allow", "deny"] | list[str] = "ask"
+
+
+@frozen
+class Probe:
+    """Just one of these."""
+
+    http: Url | None = None
+    tcp: Annotated[int, between(1, 65535)] | None = None
+    command: Command | None = None
+
+
+@frozen(kw_only=True)
+class ToolConfig(PooledSettings):
+    protocol: Literal["mcp", "opentool", "process"]
+    command: Command | None = None
     cwd: Argument | None = None
-    start: Literal["boot", "on-demand"] = "boot"
+    url: str | None = None
+    headers: dict[HeaderName, str] = Factory(dict)
+    transport: Literal["streamable-http", "sse"] | None = None
+    scope: Literal["shared", "session"] = "shared"
     host: Address = "127.0.0.1"
     port: Port = 0
+    probe: Probe | None = None
+    start: Literal["boot", "on-demand"] = Factory(
+        lambda tool: "on-demand" if tool.protocol == "mcp" else "boot", takes_self=True
+    )
+    # A session's copy has state to lose, and somebody else's server is not ours to pester.
+    idle_timeout: Seconds = Factory(lambda t: 600 if t.scope == "shared" else 1800, takes_self=True)
+    probe_interval: Seconds = Factory(lambda tool: 60 if tool.url else 5, takes_self=True)
 
 
 @frozen
@@ -155,7 +193,7 @@ class Config:
     providers: dict[Name, ProviderConfig] = Factory(dict)
     prices: dict[str, Price] = Factory(dict)
     tools: dict[Name, ToolConfig] = Factory(dict)
-    created_tools: ToolSettings = ToolSettings()
+    created_tools: PooledSettings = PooledSettings()
 
 
 def server_id(provider: str) -> str:

@@ -18,17 +18,27 @@ _FEW_FILES = 200
 _KINDS: dict[type, type[FileError]] = {FileNotFoundError: FileMissing, PermissionError: FileDenied}
 
 
-def read_text(file: Path | int) -> str:
+def read_text(file: Path | int, limit: int = MAX_TEXT_SIZE) -> str:
     """Every line end becomes LF, and a BOM is dropped. A descriptor is closed."""
     with open(file, "rb") as opened:  # noqa: PTH123
-        data = opened.read(MAX_TEXT_SIZE + 1)
-    if len(data) > MAX_TEXT_SIZE:
-        raise Malformed(f"is longer than the limit of {MAX_TEXT_SIZE:,} bytes")
+        data = opened.read(limit + 1)
+    if len(data) > limit:
+        raise Malformed(f"is longer than the limit of {limit:,} bytes")
     try:
         return re.sub("\r\n?", "\n", data.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         line = len(error.object[: error.end].splitlines())
         raise Malformed(f"is not UTF-8 text; save it as UTF-8 (see line {line})") from None
+
+
+def replace_text(path: Path, text: str) -> None:
+    """A reader, or a crash, sees the whole file or none. Only its owner can read it."""
+    draft = path.with_name(f"{path.name}.new")
+    draft.touch(0o600)
+    draft.write_text(text, "utf-8")
+    sync(draft)
+    draft.replace(path)
+    sync(path.parent)
 
 
 def read_interpreter(script: Path) -> list[str] | None:

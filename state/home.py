@@ -14,6 +14,7 @@ from pathlib import Path
 import platformdirs
 
 from .errors import HomeError
+from .files import replace_text
 
 KEY_VARIABLES = ("ROOST_API_KEY", "RHO_DAEMON_API_KEY")
 
@@ -29,10 +30,12 @@ class Home:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.config_file = path / "roost.toml"
+        self.added_tools = path / "tools.toml"
         self.database = path / "roost.db"
         self.key_file = path / "key"
         self.lock_file = path / "daemon.lock"
         self.log_file = path / "daemon.log"
+        self.tool_logs = path / "logs"
         self.discovery_file = path / "daemon.json"
         self.artifacts = path / "artifacts"
         self.workspaces = path / "tools"
@@ -131,14 +134,8 @@ class Home:
         self.path.chmod(0o700)
 
     def _replace(self, path: Path, line: str) -> None:
-        """A reader, or a crash, sees the whole file or none."""
-        draft = path.with_name(f"{path.name}.new")
         with self._explaining_errors():
-            draft.touch(0o600)
-            with draft.open("w") as file:
-                print(line, file=file, flush=True)
-                os.fsync(file)
-            draft.replace(path)
+            replace_text(path, f"{line}\n")
 
     @contextmanager
     def _explaining_errors(self) -> Iterator[None]:

@@ -270,6 +270,10 @@ MIGRATIONS = (
             cost_usd = cost_usd + excluded.cost_usd;
     END;
     """,
+    """
+    ALTER TABLE tools ADD spec_of TEXT;
+    ALTER TABLE messages ADD images TEXT;
+    """,
 )
 
 

@@ -24,6 +24,8 @@ class View:
     """The steps that each model is not shown. The summary counts as being at minus `start`."""
     reasoning_from: dict[str, int] = Factory(dict)
     """For each model that has refused its own earlier reasoning."""
+    images_from: dict[str, int] = Factory(dict)
+    """For each model that has refused images."""
 
 
 @frozen

@@ -87,12 +87,20 @@ class AssistantMessage:
 
 
 @frozen
+class Image:
+    media_type: str
+    data: str
+    """In base64."""
+
+
+@frozen
 class ToolResult:
     call_id: str
     text: str
     is_error: bool = False
     verdict: Verdict | None = None
     """None if the call never got as far as needing permission."""
+    images: tuple[Image, ...] = ()
 
 
 Message = UserMessage | AssistantMessage | ToolResult

@@ -11,6 +11,7 @@ from attrs import asdict
 from .errors import UnknownSession
 from .records import (
     AssistantMessage,
+    Image,
     Message,
     SessionRecord,
     StopReason,
@@ -155,7 +156,9 @@ def _columns(message: Message) -> dict[str, object]:
                 "echo": json.dumps(echo) if echo else None,
             }
         case ToolResult():
-            return {"role": "tool", **asdict(message)}
+            columns = asdict(message)
+            images = json.dumps(columns["images"]) if message.images else None
+            return {"role": "tool", **columns, "images": images}
 
 
 def _stored(row: Row) -> StoredMessage:
@@ -170,7 +173,8 @@ def _message(row: Row) -> Message:
         return UserMessage(row["text"])
     if row["role"] == "tool":
         verdict = row["verdict"] and Verdict(row["verdict"])
-        return ToolResult(row["call_id"], row["text"], bool(row["is_error"]), verdict)
+        images = tuple(Image(**each) for each in json.loads(row["images"] or "[]"))
+        return ToolResult(row["call_id"], row["text"], bool(row["is_error"]), verdict, images)
     calls = tuple(ToolCall(**call) for call in json.loads(row["calls"]))
     echo = row["echo"] and json.loads(row["echo"])
     return AssistantMessage(row["text"], calls, row["model"], echo)

@@ -38,7 +38,8 @@ class Staging:
 
     async def recover(self) -> None:
         with explaining_errors(f"use {self.home.path}", StorageError):
-            for folder in (self.home.staging, self.home.artifacts, self.home.workspaces):
+            home = self.home
+            for folder in (home.staging, home.artifacts, home.workspaces, home.tool_logs):
                 folder.mkdir(exist_ok=True)
         rows = await self.store.read(lambda db: db.execute("SELECT path FROM leftovers").fetchall())
         abandoned = self.home.staging.glob(f"{_PREFIX}*")

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cache
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import attrs
 import cattrs
@@ -273,6 +273,20 @@ def _dict_hook(container: Any) -> _Hook:
     return lambda data, _: build(_expect(data, dict), container)
 
 
+def _is_choice_or_list(kind: Any) -> bool:
+    return get_origin(kind) is Union and [*map(get_origin, get_args(kind))] == [Literal, list]
+
+
+def _choice_or_list(data: object, union: Any) -> Any:
+    choices, items = get_args(union)
+    if isinstance(data, list):
+        return _converter.structure(data, items)
+    try:
+        return _choose(data, get_args(choices))
+    except _Problem as problem:
+        raise _Problem(f"{problem.text} or a list") from None
+
+
 def _is(origin: object) -> Callable[[Any], bool]:
     return lambda kind: get_origin(kind) is origin
 
@@ -283,6 +297,7 @@ for _scalar in (str, bool, int, float):
 _converter.register_structure_hook(datetime, _moment)
 _converter.register_structure_hook(StrEnum, _choose)
 _converter.register_structure_hook_func(_is(Literal), lambda data, k: _choose(data, get_args(k)))
+_converter.register_structure_hook_func(_is_choice_or_list, _choice_or_list)
 _converter.register_structure_hook_factory(attrs.has, _record_hook)
 _converter.register_structure_hook_factory(_is(Annotated), _annotated_hook)
 _converter.register_structure_hook_factory(_is(list), _list_hook)

@@ -24,7 +24,9 @@ class ToolRecord:
     unpacked: str | None = None
     """The digest of the artifact in its workspace."""
     spec: str | None = field(default=None, repr=False)
-    """The last that it gave, as JSON."""
+    """The last description that it gave of itself, as JSON in its protocol's form."""
+    spec_of: str | None = None
+    """A digest of the configuration that it had then."""
 
 
 def load(db: Connection) -> dict[str, ToolRecord]:

@@ -3,7 +3,7 @@
 from .actor import Actor
 from .child import Child, ChildState, ChildStatistics, Work
 from .errors import ChildFailed, ChildGaveUp, MailboxFull, NotRunning, SpawnFailed, SupervisorError
-from .helpers import open_helpers, run_together
+from .helpers import first_to_end, open_helpers, run_together
 from .journal import Batch, Journal
 from .lifecycle import Lifecycle
 from .mailbox import Mailbox, Reply
@@ -30,6 +30,7 @@ __all__ = [
     "Supervisor",
     "SupervisorError",
     "Work",
+    "first_to_end",
     "open_helpers",
     "open_supervisor",
     "run_together",

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 
 import trio
 
@@ -25,6 +26,25 @@ async def run_together(works: Iterable[Callable[[], Awaitable[None]]]) -> None:
         async with trio.open_nursery() as nursery:
             for work in works:
                 nursery.start_soon(work)
+
+
+async def first_to_end(*works: Callable[[], Awaitable[None]]) -> None:
+    """End as the first of them does, with its error if it has one. The rest are cancelled."""
+    endings: list[Exception | None] = []
+
+    async def race(work: Callable[[], Awaitable[None]]) -> None:
+        try:
+            await work()
+        except Exception as error:
+            endings.append(error)
+        else:
+            endings.append(None)
+        racing.cancel()
+
+    with trio.CancelScope() as racing:
+        await run_together(partial(race, work) for work in works)
+    if endings and endings[0]:
+        raise endings[0]
 
 
 @contextmanager

@@ -1,86 +1,40 @@
 #!/usr/bin/env python3
-"""An OpenTool server that hangs, crashes or refuses to stop, as its options and callers ask.
+"""An OpenTool server that hangs, crashes or refuses to stop, as its options and callers ask."""
 
-None of its processes lives longer than five minutes, whatever becomes of its supervisor.
-"""
-
-import argparse
 import os
-import signal
-import subprocess
+import select
+import socket
 import sys
 import time
 from collections.abc import Iterator
+from contextvars import ContextVar
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).with_name("notes")))
 
 from opentool_server import Handler, Json, ToolServer, add_daemon_flags
+from unruly import LIFETIME, CommonFunctions, begin, functions_of, make_parser, wait_for
 
-LIFETIME = 300
-
-parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-parser.add_argument("--pids", type=Path, help="a file to which each process adds its pid")
-parser.add_argument("--crash-if", type=Path, help="exit at launch if this path exists")
-parser.add_argument("--wait-for", type=Path, help="listen only once this path exists")
+parser = make_parser(__doc__)
 parser.add_argument("--crash-when-ready", action="store_true", help="exit at a probe after a load")
-parser.add_argument("--ignore-stop", action="store_true", help="and SIGTERM, and leave a stray")
 parser.add_argument("--background", action="store_true", help="fork, and let the parent exit")
-parser.add_argument("--one-thread", action="store_true", help="answer nothing during a call")
 parser.add_argument("--without", action="append", default=[], help="a route to answer with 404")
 add_daemon_flags(parser)
 flags, _ = parser.parse_known_args()
 
-
-def check_in(pid: int) -> None:
-    if flags.pids:
-        with flags.pids.open("a") as pids:
-            print(pid, file=pids)
+caller: ContextVar[socket.socket] = ContextVar("caller")
 
 
-def wait_for(path: str | Path) -> None:
-    while not Path(path).exists():
-        time.sleep(0.01)
+def has_hung_up() -> bool:
+    return bool(select.select([caller.get()], [], [], 0)[0])
 
 
-class Functions:
-    """Each is a function of the tool."""
-
-    def echo(self, value: object = None) -> object:
-        return value
-
-    def describe(self) -> Json:
-        return {
-            "argv": sys.argv,
-            "env": dict(os.environ),
-            "cwd": str(Path.cwd()),
-            "pid": os.getpid(),
-        }
-
-    def fail(self, message: str) -> None:
-        raise RuntimeError(message)
-
-    def wait(self, path: str) -> Json:
-        print("waiting", flush=True)
-        wait_for(path)
-        return {"waited": True}
-
-    def crash(self) -> None:
-        print("crashing", flush=True)
-        os._exit(3)
-
+class Functions(CommonFunctions):
     def go_deaf(self) -> None:
         UnrulyHandler.deaf = True
 
     def go_wrong(self) -> None:
         flags.without.append("version")
-
-    def large(self, size: int) -> Json:
-        return {"text": "x" * size}
-
-    def flood(self, size: int) -> None:
-        sys.stderr.write("x" * size)
-        sys.stderr.flush()
 
     def tick(self, until: str) -> Iterator[Json]:
         while not Path(until).exists():
@@ -103,13 +57,14 @@ class UnrulyHandler(Handler):
 
     def version(self) -> None:
         if flags.crash_when_ready and self.was_loaded:
-            Functions().crash()
+            Functions(has_hung_up).crash()
         if self.deaf:
             time.sleep(LIFETIME)
         super().version()
 
     def _invoke(self, request: Json) -> object:
         """The function `raw` writes its `text` as the body, and closes once `path` exists."""
+        caller.set(self.connection)
         if request["method"] != "raw":
             return super()._invoke(request)
         if self.path.endswith("/call"):
@@ -136,24 +91,13 @@ class UnrulyHandler(Handler):
 def main() -> None:
     if flags.background and os.fork():
         return
-    signal.alarm(LIFETIME)
-    check_in(os.getpid())
-    print("starting", flush=True)
-    if flags.crash_if and flags.crash_if.exists():
-        sys.exit("cannot go on")
-    if flags.ignore_stop:
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        check_in(subprocess.Popen(["sleep", str(LIFETIME)], start_new_session=True).pid)
-    if flags.wait_for:
-        wait_for(flags.wait_for)
-
-    names = [name for name in vars(Functions) if not name.startswith("_")]
+    begin(flags)
+    functions = functions_of(Functions(has_hung_up))
     spec = {
         "opentool": "1.1.0",
         "info": {"title": "Unruly", "version": flags.tag},
-        "functions": [{"name": name, "description": name, "parameters": []} for name in names],
+        "functions": [{"name": name, "description": name, "parameters": []} for name in functions],
     }
-    functions = {name: getattr(Functions(), name) for name in names}
     with ToolServer(flags, spec, functions, UnrulyHandler) as server:
         if flags.one_thread:
             server.process_request = server.process_request_thread

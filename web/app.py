@@ -10,6 +10,7 @@ import trio
 from hypercorn.typing import ASGIReceiveCallable, ASGISendCallable, Scope
 from quart import request
 from quart_trio import QuartTrio
+from quart_trio.wrappers import TrioRequest
 
 from .access import KEY_SETTING, Rule, refuse_web_pages, rule_of
 from .door import Door
@@ -32,6 +33,9 @@ class App(QuartTrio):
             MAX_CONTENT_LENGTH=max_body_size, BODY_TIMEOUT=_BODY_TIMEOUT, RESPONSE_TIMEOUT=None
         )
         self.config[KEY_SETTING] = door.key
+        self.request_class = self._make_request  # type: ignore[assignment]
+        self.larger_bodies: dict[str, int] = {}
+        """The limits of the paths that have their own."""
         self._door = door
         self._unknown_routes = unknown_routes
         self.before_request(start_timing)
@@ -55,11 +59,20 @@ class App(QuartTrio):
         self, scope: Scope, receive: ASGIReceiveCallable, send: ASGISendCallable
     ) -> None:
         if scope["type"] == "http":
-            _exchange.set(exchange := Exchange(receive, send, self.config["MAX_CONTENT_LENGTH"]))
+            _exchange.set(exchange := Exchange(receive, send, self._body_limit(scope["path"])))
             receive, send = exchange.receive, exchange.send
         with ExitStack() as clean_up:
             _clean_up.set(clean_up)
             await super().asgi_app(scope, receive, send)
+
+    def _body_limit(self, path: str) -> int:
+        return self.larger_bodies.get(path) or int(self.config["MAX_CONTENT_LENGTH"])
+
+    def _make_request(self, method: str, scheme: str, path: str, *args: Any, **options: Any) -> Any:
+        options["max_content_length"] = limit = self._body_limit(path)
+        made = TrioRequest(method, scheme, path, *args, **options)
+        made.max_content_length = limit
+        return made
 
     async def _admit(self) -> None:
         refuse_web_pages()

@@ -24,18 +24,23 @@ class Forgiving:
     """Marks a query in which a value of the wrong type means the default, as Rho has it."""
 
 
+async def read_body() -> bytes:
+    try:
+        return await request.get_data(as_text=False, cache=True, parse_form_data=False)
+    except RequestEntityTooLarge:
+        limit = request.max_content_length
+        raise BodyTooLarge(f"the request body is over the limit of {limit:,} bytes") from None
+
+
 async def read_json(record: type[T]) -> T:
     """Whatever the Content-Type, since real clients send JSON as text/plain. No body is `{}`."""
 
     def parse() -> T:
         return structure(parse_json(body) if body.strip() else {}, record)
 
+    body = await read_body()
     try:
-        body = await request.get_data()
         return parse() if len(body) < _QUICK_TO_PARSE else await trio.to_thread.run_sync(parse)
-    except RequestEntityTooLarge:
-        limit = request.max_content_length
-        raise BodyTooLarge(f"the request body is over the limit of {limit:,} bytes") from None
     except Malformed as error:
         raise RequestError(f"invalid request body: {error.problems[0]}", error.code) from None
 

@@ -45,7 +45,7 @@ class Builder:
         self._runtime = runtime
         self._catalog = catalog
         self._jobs = jobs
-        self._timeout = timeout
+        self.timeout = timeout
         self._turns = WeakValueDictionary[Path, trio.Lock]()
 
     async def plan(self, path: Path, name: str, tag: str) -> Plan:
@@ -70,7 +70,7 @@ class Builder:
         if turn.locked():
             emit(BuildOutput(output=f"waiting for another build in {plan.project}\n"))
         async with turn:
-            deadline = trio.current_time() + self._timeout
+            deadline = trio.current_time() + self.timeout
             for step in plan.steps:
                 if problem := await self._run(plan, step, deadline, emit):
                     raise BuildFailed(f"{plan.file}: line {step.line}: RUN {problem}")
@@ -104,7 +104,7 @@ class Builder:
                 with trio.move_on_at(deadline):
                     status = await tree.wait()
                     return describe_exit(status) if status else None
-                return f"was stopped at the build_timeout of {self._timeout:g} s"
+                return f"was stopped at the build_timeout of {self.timeout:g} s"
         except SpawnFailed as error:
             return f"failed: {error}"
         finally:

@@ -1,9 +1,14 @@
 """Every built-in tool, and the way from a model's call to one of them."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from ...state.autonomy import Autonomy
 from ...state.errors import Malformed
 from ...state.records import ToolCall
 from ...state.strict import structure
+from ..gateway import SEPARATOR
+from ..model import Function
 from .action import Action
 from .bash import Bash, BashOutput, BashStop
 from .read import LS, Read
@@ -21,19 +26,26 @@ def find_tool(name: str) -> type[Action] | None:
 
 
 def risk_of(name: str) -> str | None:
-    """In Rho's terms. None if there is no such tool."""
-    return _RISKS.get(tool.LEVEL, "high") if (tool := find_tool(name)) else None
+    """In Rho's terms. None if there is no such tool. A pooled function can do anything."""
+    if tool := find_tool(name):
+        return _RISKS.get(tool.LEVEL, "high")
+    return "high" if SEPARATOR in name else None
 
 
-def parse_call(call: ToolCall, offered: list[type[Action]]) -> Action:
+def parse_call(call: ToolCall, offered: Sequence[Function]) -> Action:
     """Raises `Malformed`, with what the model needs to know to try again."""
     if (tool := find_tool(call.name)) is None:
-        names = ", ".join(each.__name__ for each in offered) or "none"
+        names = ", ".join(each.name for each in offered) or "none"
         raise Malformed(f"there is no tool {call.name[:64]!r}; the tools are: {names}")
-    if (given := call.parsed_arguments) is None:
+    given = arguments_of(call)
+    renamed = {new: value for old, value in given.items() if (new := tool.ALIASES.get(old))}
+    return structure(renamed | {k: v for k, v in given.items() if k not in tool.ALIASES}, tool)
+
+
+def arguments_of(call: ToolCall) -> dict[str, Any]:
+    if call.parsed_arguments is None:
         raise Malformed(
             "its arguments are not one complete JSON object; if they were cut short, send less "
             "in one call"
         )
-    renamed = {new: value for old, value in given.items() if (new := tool.ALIASES.get(old))}
-    return structure(renamed | {k: v for k, v in given.items() if k not in tool.ALIASES}, tool)
+    return call.parsed_arguments

@@ -1,4 +1,4 @@
-"""What one call to a built-in tool may use, and what it leaves for the transcript."""
+"""What one call of a model's may use, and what it leaves for the transcript."""
 
 import errno
 import os
@@ -14,6 +14,7 @@ from attrs import define, frozen
 
 from ...state import recall
 from ...state.autonomy import Autonomy
+from ...state.records import Image
 from ...supervisor import Supervisor
 from ..errors import ActionFailed
 from ..runtime import Runtime
@@ -54,6 +55,7 @@ class Errand:
     permit: Callable[[Need], Awaitable[None]]
     """Raises unless the call may go on."""
     seen: tuple[Path, recall.Seen] | None = None
+    images: tuple[Image, ...] = ()
     so_far: Callable[[], str] | None = None
     """The result if the call is cancelled, once it has begun to have effects."""
 

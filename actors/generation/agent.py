@@ -11,7 +11,8 @@ from ...state.records import AssistantMessage, Message, StopReason
 from ...supervisor import Supervisor, open_supervisor
 from ..builtin.background import Background
 from ..builtin.errand import Bench
-from ..errors import ProviderError, RequestRefused
+from ..errors import Objection, ProviderError, RequestRefused
+from ..gateway import FOR_MODELS, Patron
 from ..model import BYTES_PER_TOKEN, Request, open_server
 from ..workspace.sandbox import Sandbox
 from ..workspace.workspace import Workspace
@@ -21,6 +22,7 @@ from .context import Context
 from .engine import Engine
 from .instructions import read_notes, system_prompt
 from .permissions import Permissions
+from .pooled import PooledFunctions
 from .progress import Phase, Progress
 from .prompt import Prompt, Setup
 from .toolbox import Toolbox
@@ -51,6 +53,10 @@ class Agent:
         self._asker: Asker | None = None
         self._toolbox: Toolbox | None = None
         self._unsaved: AssistantMessage | None = None
+        self._patron = Patron(engine.tools, transcript.record.id, FOR_MODELS)
+        self._system = ""
+        self._frame: Request | None = None
+        """The latest request, without its messages."""
 
     async def work(self) -> StopReason:
         """However this ends, the model connection is closed and every command's tree is gone."""
@@ -71,6 +77,8 @@ class Agent:
                 return await self._converse(asker, *await self._equip(asker, owner))
         except ProviderError as error:
             raise self._explain(error) from None
+        finally:
+            self._patron.leave()
 
     def last_step(self) -> list[Message]:
         """What `work` had not stored when it ended."""
@@ -79,12 +87,10 @@ class Agent:
             return [reply]
         return [*self._toolbox.unsaved()] if self._toolbox else []
 
-    async def _converse(
-        self, asker: Asker, toolbox: Toolbox, context: Context, frame: Request
-    ) -> StopReason:
+    async def _converse(self, asker: Asker, toolbox: Toolbox, context: Context) -> StopReason:
         while True:
             self.budget.check_turn(self._transcript.turns)
-            reply = self._unsaved = await self._next_reply(asker, context, frame)
+            reply = self._unsaved = await self._next_reply(asker, toolbox, context)
             if not reply.calls:
                 is_cut_off = asker.reply and asker.reply.truncated
                 return StopReason.MAX_TOKENS if is_cut_off else StopReason.COMPLETED
@@ -95,15 +101,18 @@ class Agent:
             context.add(reply, *results)
             self.budget.note_calls(reply.calls, results)
 
-    async def _next_reply(self, asker: Asker, context: Context, frame: Request) -> AssistantMessage:
+    async def _next_reply(
+        self, asker: Asker, toolbox: Toolbox, context: Context
+    ) -> AssistantMessage:
         try:
             while True:
+                frame = await self._next_frame(asker, toolbox, context)
                 await self._make_room(asker, context)
                 try:
                     reply = await asker.ask(evolve(frame, messages=context.messages))
                 except RequestRefused as refusal:
                     has_text = bool(asker.reply and asker.reply.pieces)
-                    if has_text or not context.concede(refusal.objection):
+                    if has_text or not _concede(refusal, toolbox, context):
                         context.give_up(refusal.objection, in_mid_reply=has_text)
                         raise
                     self._warn("asking again with less", refusal)
@@ -112,6 +121,14 @@ class Agent:
                     return reply
         finally:
             self._transcript.note_view(context.settled)
+
+    async def _next_frame(self, asker: Asker, toolbox: Toolbox, context: Context) -> Request:
+        functions, instructions = await toolbox.offer()
+        frame = Request("\n\n".join([self._system, *instructions]), [], functions)
+        if frame != self._frame:
+            self._frame = frame
+            context.allow(max(asker.request_limit - frame.tokens, asker.request_limit // 4))
+        return frame
 
     async def _make_room(self, asker: Asker, context: Context) -> None:
         if (fold := context.fit()) is None:
@@ -126,8 +143,7 @@ class Agent:
         self._transcript.note_view(context.settled)
         await self._transcript.save_notes()
 
-    async def _equip(self, asker: Asker, commands: Supervisor) -> tuple[Toolbox, Context, Request]:
-        """The request has all but its messages."""
+    async def _equip(self, asker: Asker, commands: Supervisor) -> tuple[Toolbox, Context]:
         engine, setup, session_id = self._engine, self._setup, self._transcript.record.id
         given = self._prompt.instructions
         context, rulings = await self._transcript.recall(
@@ -148,11 +164,19 @@ class Agent:
             self._background,
             self._progress.touch,
         )
-        toolbox = self._toolbox = Toolbox(bench, permissions, self._transcript)
-        system = given or system_prompt(setup.persona, workspace, permissions, notes)
-        frame = Request(system, [], toolbox.functions)
-        context.allow(max(asker.request_limit - frame.tokens, asker.request_limit // 4))
-        return toolbox, context, frame
+        pooled = None if given else await self._pooled(asker, permissions, context)
+        self._toolbox = Toolbox(bench, permissions, self._transcript, pooled)
+        self._system = given or system_prompt(setup.persona, workspace, permissions, notes)
+        return self._toolbox, context
+
+    async def _pooled(
+        self, asker: Asker, permissions: Permissions, context: Context
+    ) -> PooledFunctions:
+        room = asker.request_limit // 3
+        pooled = PooledFunctions(self._patron, permissions, self._setup.model, room)
+        await pooled.learn()
+        pooled.promote(context.functions_called())
+        return pooled
 
     def _open_workspace(self, notes_size: int) -> tuple[Workspace, str | None]:
         confined = self._setup.autonomy is not Autonomy.YOLO
@@ -169,3 +193,13 @@ class Agent:
         said = self._engine.runtime.redact(str(error))[:_ERROR_LENGTH]
         said = said.encode(errors="replace").decode()
         return ProviderError(" ".join([self._setup.model.full_name, *said.split()]))
+
+
+def _concede(refusal: RequestRefused, toolbox: Toolbox, context: Context) -> bool:
+    """Whether something has been given up, so that it is worth asking again."""
+    objection = refusal.objection
+    if objection is Objection.FUNCTIONS and toolbox.concede(refusal):
+        return True
+    if context.concede(objection):
+        return True
+    return objection in (Objection.OTHER, Objection.LENGTH) and toolbox.concede(refusal)

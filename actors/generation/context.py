@@ -50,6 +50,10 @@ class Context:
     def messages(self) -> list[Message]:
         return [*self._opening(), *(each for step in self._steps for each in self._shown(step))]
 
+    def functions_called(self) -> list[str]:
+        """The latest first."""
+        return [call.name for step in reversed(self._steps) for call in step.calls]
+
     def allow(self, tokens: int) -> None:
         """For all the messages. If the prompt alone is too long, the provider gets to say so."""
         self._room = max(tokens - self._prompt_size, tokens // 4, LEAST_ROOM)
@@ -92,6 +96,8 @@ class Context:
         self._is_guessing = True
         if objection is Objection.REASONING and self._drop_reasoning():
             return True
+        if objection in (Objection.IMAGES, Objection.OTHER) and self._drop_images():
+            return True
         # One refusal may be about anything. A second in a row must not repeat for ever.
         suspects = self._suspects() if self._follows_refusal else set()
         self._withhold(suspects)
@@ -128,6 +134,8 @@ class Context:
         view = self._view
         if isinstance(message, ToolResult):
             self._steps[-1].add(trimmed(message) if position < view.trimmed_before else message)
+            if position < view.images_from.get(self._model, 0):
+                self._steps[-1].drop_images()
             return
         self._steps.append(step := Step(position, message))
         if isinstance(message, AssistantMessage):
@@ -156,6 +164,11 @@ class Context:
         ]
         self._change(reasoning_from=self._view.reasoning_from | {self._model: self._end})
         return any(dropped)
+
+    def _drop_images(self) -> bool:
+        if dropped := [step for step in self._steps if step.drop_images()]:
+            self._change(images_from=self._view.images_from | {self._model: self._end})
+        return bool(dropped)
 
     def _suspects(self) -> set[int]:
         """The first of these that has any left: the unanswered, every reply, and all the rest."""

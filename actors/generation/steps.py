@@ -1,15 +1,17 @@
 """History in the units that a context keeps, cuts or leaves out whole, so calls stay paired."""
 
 import json
+from collections.abc import Iterable
 
 from attrs import evolve
 
 from ...state.records import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
 from ..excerpt import shorten, shorten_together
-from ..model import BYTES_PER_TOKEN, estimate_tokens
+from ..model import BYTES_PER_TOKEN, TOKENS_PER_IMAGE, estimate_tokens
 
 _TRIMMED_START = 150
 _TRIMMED = "\n[The rest of this old result is left out, to save room.]"
+_UNSEEN = "\n[You are not shown its images.]"
 WITHHELD = "[This is left out, because the provider refused it.]"
 
 
@@ -26,6 +28,10 @@ class Step:
         return isinstance(self._messages[0], UserMessage)
 
     @property
+    def calls(self) -> tuple[ToolCall, ...]:
+        return first.calls if isinstance(first := self._messages[0], AssistantMessage) else ()
+
+    @property
     def end(self) -> int:
         """The position of the next step."""
         return self.position + len(self._messages)
@@ -38,7 +44,8 @@ class Step:
 
     def withhold(self) -> None:
         """The names of its calls stay, so that the model knows that something has been done."""
-        first, *results = (evolve(each, text=each.text and WITHHELD) for each in self._messages)
+        messages = map(_without_images, self._messages)
+        first, *results = (evolve(each, text=each.text and WITHHELD) for each in messages)
         if isinstance(first, AssistantMessage):
             calls = tuple(ToolCall(call.id, call.name, "{}") for call in first.calls)
             first = AssistantMessage(first.text, calls, first.model)
@@ -54,6 +61,12 @@ class Step:
             self._replace([bare, *results])
         return bare != reply
 
+    def drop_images(self) -> bool:
+        """Whether there were any."""
+        if has_any := _count_images(self._messages) > 0:
+            self._replace([*map(_without_images, self._messages)])
+        return has_any
+
     def within(self, tokens: int) -> tuple[list[Message], int]:
         """Its messages, cut to about that size if need be, and their size."""
         if self._cut is None or self._cut[0] != tokens:
@@ -65,7 +78,18 @@ class Step:
         self._messages, self._cut = messages, None
 
 
+def _count_images(messages: Iterable[Message]) -> int:
+    return sum(len(each.images) for each in messages if isinstance(each, ToolResult))
+
+
+def _without_images(message: Message) -> Message:
+    if isinstance(message, ToolResult) and message.images:
+        return evolve(message, text=message.text + _UNSEEN, images=())
+    return message
+
+
 def trimmed(message: Message) -> Message:
+    message = _without_images(message)
     if isinstance(message, ToolResult) and len(message.text) > 2 * _TRIMMED_START:
         return evolve(message, text=message.text[:_TRIMMED_START] + _TRIMMED)
     return message
@@ -78,8 +102,11 @@ def _cut_to(tokens: int, first: Message, *results: Message) -> list[Message]:
         size = tokens // (4 if results else 1) * BYTES_PER_TOKEN
         calls = tuple(_shortened(call, size // len(first.calls)) for call in first.calls)
         first = evolve(first, text=shorten(first.text, size), calls=calls, echo=None)
-    share = max(tokens - estimate_tokens(first), tokens // 4) * BYTES_PER_TOKEN
-    texts = shorten_together([result.text for result in results], share)
+    share = max(tokens - estimate_tokens(first), tokens // 4)
+    if _count_images(results) * TOKENS_PER_IMAGE > share * 3 // 4:
+        results = tuple(map(_without_images, results))
+    share -= _count_images(results) * TOKENS_PER_IMAGE
+    texts = shorten_together([result.text for result in results], share * BYTES_PER_TOKEN)
     return [first, *(evolve(old, text=text) for old, text in zip(results, texts, strict=True))]
 
 

@@ -1,7 +1,8 @@
 """Runs the calls of one generation, and makes a result of whatever becomes of each."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Protocol
 
 import trio
 
@@ -9,32 +10,45 @@ from ...state import recall
 from ...state.errors import Malformed
 from ...state.records import ToolCall, ToolResult, Verdict
 from ...supervisor import run_together
-from ..builtin.action import Action
 from ..builtin.catalog import FUNCTIONS, TOOLS, find_tool, parse_call
 from ..builtin.errand import Bench, Errand, Need
-from ..errors import ActionFailed, PathProtected
+from ..errors import ActionFailed, PathProtected, RequestRefused
 from ..metrics import TimedCall
+from ..model import Function
 from .permissions import Permissions
+from .pooled import PooledFunctions
 from .transcript import Transcript
 
 READS_AT_ONCE = 8
+MAX_FUNCTIONS = 128
+"""In one request. OpenAI's limit is the lowest."""
+
+
+class _Runnable(Protocol):
+    async def run(self, errand: Errand) -> str:
+        """Raises `ActionFailed`."""
 
 
 class _Attempt:
     def __init__(
-        self, call: ToolCall, bench: Bench, permissions: Permissions, offered: list[type[Action]]
+        self,
+        call: ToolCall,
+        bench: Bench,
+        permissions: Permissions,
+        parse: Callable[[ToolCall], _Runnable],
     ) -> None:
         self.errand = Errand(bench, self._permit)
         self._call = call
         self._permissions = permissions
-        self._offered = offered
-        self._timing = TimedCall(tool.__name__ if (tool := find_tool(call.name)) else "unknown")
+        self._parse = parse
+        self._builtin = find_tool(call.name)
+        self._timing = TimedCall(self._builtin.__name__ if self._builtin else "")
         self._verdict: Verdict | None = None
         self._result: ToolResult | None = None
 
     async def run(self) -> None:
         try:
-            action = parse_call(self._call, self._offered)
+            action = self._parse(self._call)
             with self._timing:
                 self._result = self._answer(await action.run(self.errand), is_error=False)
         except Malformed as error:
@@ -52,22 +66,42 @@ class _Attempt:
         self._verdict, denial = await self._permissions.decide(self._call, need)
         if denial:
             raise ActionFailed(denial)
-        self._timing.begin()
+        if self._builtin:  # The pool counts its own.
+            self._timing.begin()
 
     def _answer(self, text: str, *, is_error: bool = True) -> ToolResult:
         storable = text.encode(errors="replace").decode()  # A file's name can be any bytes.
         redacted = self.errand.bench.runtime.redact(storable)
-        return ToolResult(self._call.id, redacted, is_error, self._verdict)
+        return ToolResult(self._call.id, redacted, is_error, self._verdict, self.errand.images)
 
 
 class Toolbox:
-    def __init__(self, bench: Bench, permissions: Permissions, transcript: Transcript) -> None:
-        self._offered = [tool for tool in TOOLS if permissions.may_reach(tool.LEVEL)]
-        self.functions = [FUNCTIONS[tool] for tool in self._offered]
+    def __init__(
+        self,
+        bench: Bench,
+        permissions: Permissions,
+        transcript: Transcript,
+        pooled: PooledFunctions | None,
+    ) -> None:
+        self._builtin = [FUNCTIONS[tool] for tool in TOOLS if permissions.may_reach(tool.LEVEL)]
+        self._offered = self._builtin
+        self._pooled = pooled
         self._bench = bench
         self._permissions = permissions
         self._transcript = transcript
         self._attempts: list[_Attempt] = []
+
+    async def offer(self) -> tuple[list[Function], list[str]]:
+        """The functions for the next request, and what its system prompt is to say of them."""
+        if self._pooled is None:
+            return self._offered, []
+        chosen = await self._pooled.choose(MAX_FUNCTIONS - len(self._builtin))
+        self._offered = [*self._builtin, *chosen]
+        return self._offered, [*map(self._bench.runtime.redact, self._pooled.instructions())]
+
+    def concede(self, refusal: RequestRefused) -> bool:
+        """Offer less. False if there is nothing left that a provider could object to."""
+        return self._pooled is not None and self._pooled.concede(str(refusal), self._offered)
 
     async def run(self, calls: Sequence[ToolCall]) -> list[ToolResult]:
         """Each result is on disk before anything else that has effects begins."""
@@ -75,7 +109,7 @@ class Toolbox:
         for batch in _batches(calls):
             await trio.lowlevel.checkpoint_if_cancelled()
             self._attempts = [
-                _Attempt(call, self._bench, self._permissions, self._offered) for call in batch
+                _Attempt(call, self._bench, self._permissions, self._parse) for call in batch
             ]
             await run_together(attempt.run for attempt in self._attempts)
             done = self.unsaved()
@@ -95,6 +129,9 @@ class Toolbox:
                 path, seen = attempt.errand.seen
                 self._transcript.note(recall.save_seen, os.fsencode(path), seen)
         return results
+
+    def _parse(self, call: ToolCall) -> _Runnable:
+        return (self._pooled and self._pooled.parse(call)) or parse_call(call, self._offered)
 
 
 def _batches(calls: Sequence[ToolCall]) -> list[list[ToolCall]]:

@@ -4,11 +4,12 @@ from .exchange import Exchange
 from .models import Model, Models
 from .prices import Tariff
 from .reply import Reply
-from .request import BYTES_PER_TOKEN, Function, Request, estimate_tokens
+from .request import BYTES_PER_TOKEN, TOKENS_PER_IMAGE, Function, Request, estimate_tokens
 from .server import Server, open_server
 
 __all__ = [
     "BYTES_PER_TOKEN",
+    "TOKENS_PER_IMAGE",
     "Exchange",
     "Function",
     "Model",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...state.records import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
+from ...state.records import AssistantMessage, Image, Message, ToolCall, ToolResult, UserMessage
 from .models import Model
 from .request import Function, Json, Request, well_formed
 
@@ -63,11 +63,17 @@ def _blocks(message: Message) -> list[Json]:
     match message:
         case UserMessage(text):
             return [{"type": "text", "text": text}]
-        case ToolResult(call_id, text, is_error):
-            result = {"tool_use_id": call_id, "content": text, "is_error": is_error}
+        case ToolResult(call_id, text, is_error, _, images):
+            content = [{"type": "text", "text": text}, *map(_image, images)] if images else text
+            result = {"tool_use_id": call_id, "content": content, "is_error": is_error}
             return [{"type": "tool_result", **result}]
         case AssistantMessage():
             return list(_reply_blocks(message))
+
+
+def _image(image: Image) -> Json:
+    source = {"type": "base64", "media_type": image.media_type, "data": image.data}
+    return {"type": "image", "source": source}
 
 
 def _reply_blocks(reply: AssistantMessage) -> Iterator[Json]:

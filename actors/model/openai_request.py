@@ -1,11 +1,16 @@
 """Write a request for OpenAI's Chat Completions API, or for one of the many like it."""
 
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
 from attrs import asdict
 
-from ...state.records import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
+from ...state.records import AssistantMessage, Image, Message, ToolCall, ToolResult, UserMessage
 from .models import Model
 from .openai_stream import ECHOED
 from .request import Json, Request, well_formed
+
+_IMAGES = "[The images of the results above. They are not from the user.]"
 
 
 def endpoint(base_url: str) -> str:
@@ -18,7 +23,7 @@ def headers(key: str | None) -> dict[str, str]:
 
 def body(model: Model, request: Request, reply_limit: int) -> Json:
     """It sets no limit on the reply: servers disagree on that parameter's name, and need none."""
-    messages = [_message(each) for each in well_formed(request.messages, model.full_name)]
+    messages = [*_messages(well_formed(request.messages, model.full_name))]
     # DeepSeek wants the field on every reply, even another model's. Some servers refuse it.
     is_deepseek = "deepseek" in f"{model.provider} {model.config.base_url}".lower()
     if is_deepseek or any("reasoning_content" in message for message in messages):
@@ -34,6 +39,22 @@ def body(model: Model, request: Request, reply_limit: int) -> Json:
         "stream": True,
         **({"tools": tools} if tools else {}),
     }
+
+
+def _messages(messages: Iterable[Message]) -> Iterator[Json]:
+    """A result holds only text, so images follow the last result of a reply, as the user's."""
+    for _, group in groupby(messages, type):
+        images: list[Json] = []
+        for message in group:
+            yield _message(message)
+            images += map(_image, message.images if isinstance(message, ToolResult) else ())
+        if images:
+            yield {"role": "user", "content": [{"type": "text", "text": _IMAGES}, *images]}
+
+
+def _image(image: Image) -> Json:
+    url = f"data:{image.media_type};base64,{image.data}"
+    return {"type": "image_url", "image_url": {"url": url}}
 
 
 def _message(message: Message) -> Json:

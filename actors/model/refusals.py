@@ -14,8 +14,13 @@ _WORDINGS = {
         r"context[ _](length|size|window|limit)|(prompt|input) (is too long|length|token)"
         "|too many tokens|reduce the length"
     ),
+    Objection.FUNCTIONS: (
+        r"tools[.\[]\d|function_?declarations|(input|json)[ _]schema|schema for function"
+        "|parse grammar|generate parser"
+    ),
     Objection.REASONING: "signature|thinking|reasoning",
     Objection.CONTENT: "content[ _](filter|policy|management)|moderation|flagged|exists risk",
+    Objection.IMAGES: r"\bimages?[ _.`]|\bvision\b|multimodal",
 }
 _STATUS_OF_TYPE = {
     "invalid_request_error": 400,
@@ -70,6 +75,9 @@ def _objection(status: int | None, body: str) -> Objection | None:
             return objection or Objection.OTHER
         case (None | 500, Objection.LENGTH as objection) | (403, Objection.CONTENT as objection):
             return objection
+        # llama-server says 500 of both, and OpenRouter 404 of a model that cannot see.
+        case (500, Objection.FUNCTIONS as objection) | (404 | 500, Objection.IMAGES as objection):
+            return objection if "<html" not in body.lower() else None
     return None
 
 

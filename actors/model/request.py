@@ -15,6 +15,8 @@ Json = dict[str, Any]
 # Real tokenisers give about four bytes a token for prose and three for code.
 BYTES_PER_TOKEN = 3
 _TOKENS_PER_MESSAGE = 4
+TOKENS_PER_IMAGE = 1600
+"""Providers scale a large one down to about this."""
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 
 
@@ -44,7 +46,8 @@ def estimate_tokens(message: Message) -> int:
     if isinstance(message, AssistantMessage):
         size += sum(len(f"{call.id}{call.name}{call.arguments}".encode()) for call in message.calls)
         size += len(json.dumps(message.echo, ensure_ascii=False).encode()) if message.echo else 0
-    return size // BYTES_PER_TOKEN + _TOKENS_PER_MESSAGE
+    images = len(message.images) if isinstance(message, ToolResult) else 0
+    return size // BYTES_PER_TOKEN + images * TOKENS_PER_IMAGE + _TOKENS_PER_MESSAGE
 
 
 def well_formed(messages: Sequence[Message], own_ids_of: str = "") -> Iterator[Message]:
@@ -69,8 +72,9 @@ def well_formed(messages: Sequence[Message], own_ids_of: str = "") -> Iterator[M
             case AssistantMessage(text) if text.strip():
                 yield message
                 awaiting_reply = False
-            case ToolResult(call_id, text, is_error):
-                yield ToolResult(ids[call_id], text if text.strip() else "(no output)", is_error)
+            case ToolResult(call_id, text):
+                text = text if text.strip() else "(no output)"
+                yield evolve(message, call_id=ids[call_id], text=text)
 
 
 def _id(call: ToolCall, used: set[str], *, is_own: bool) -> str:

@@ -13,7 +13,6 @@ from .models import Model
 from .prices import Tariff
 
 DEFAULT_WINDOW = 128_000
-_LINES_QUOTED = 4
 
 
 @frozen
@@ -61,7 +60,5 @@ async def open_server(model: Model, tools: ToolPool) -> AsyncIterator[Server]:
         try:
             await tool.summon()
         except ToolUnavailable as error:
-            last_words = (tool.status().last_output or "").strip().splitlines()[-_LINES_QUOTED:]
-            told = " | ".join([str(error), *last_words, f"see `roost tool logs {tool.id}`"])
-            raise ProviderError(f"did not start: {told}") from None
+            raise ProviderError(f"did not start: {error}") from None
         yield Server(model, tool)

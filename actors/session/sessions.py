@@ -156,6 +156,7 @@ class Sessions:
         return fence
 
     async def _erase(self, session_id: str) -> None:
+        await self.engine.tools.copies.end_owned_by(session_id)
         await self.engine.workspaces.erase(session_id, sessions.delete)
         self._roster.remove(session_id)
 

@@ -1,25 +1,40 @@
-"""Programs that the daemon keeps running."""
+"""Programs that the daemon keeps running, and servers that it keeps connected."""
 
 from . import calls
-from .dialect import Call
+from .copies import is_per_session
+from .dialect import Call, Receiver
+from .entry import Notice
 from .events import Cause, Change, ToolEvent
+from .kit import MCP, OPENTOOL
+from .mcp import INSTANCE
 from .model_server import ModelServerDialect
+from .offer import Json, Offer, as_text, text_result
 from .opentool import parse_arguments, parse_host_type
-from .pool import OPENTOOL, ToolPool
+from .pool import Changes, ToolPool
 from .status import ToolStatus
 from .tool import Tool
 
 __all__ = [
+    "INSTANCE",
+    "MCP",
     "OPENTOOL",
     "Call",
     "Cause",
     "Change",
+    "Changes",
+    "Json",
     "ModelServerDialect",
+    "Notice",
+    "Offer",
+    "Receiver",
     "Tool",
     "ToolEvent",
     "ToolPool",
     "ToolStatus",
+    "as_text",
     "calls",
+    "is_per_session",
     "parse_arguments",
     "parse_host_type",
+    "text_result",
 ]

@@ -1,8 +1,6 @@
-"""Use a tool's functions. This runs in the caller's task, so that cancelling it hangs up."""
+"""Use a tool's functions. This runs in the caller's task, so that cancelling it tells the tool."""
 
-import json
 from collections.abc import Awaitable, Callable
-from functools import partial
 from typing import TypeVar
 
 import trio
@@ -10,50 +8,65 @@ import trio
 from ...supervisor import ChildState
 from ..errors import CallFailed, CallTimedOut, ConnectionLost, ToolUnavailable
 from ..metrics import TimedCall
-from .dialect import Call, Json, Receiver
+from .dialect import Call, Dialect, Receiver
+from .offer import Json
 from .tool import Tool
 
 T = TypeVar("T")
+
+CALL = "tools/call"
+
+
+async def request(tool: Tool, method: str, params: Json, receiver: Receiver | None = None) -> Json:
+    """In MCP's terms, whatever the tool speaks. The others here are in OpenTool's."""
+    with TimedCall(tool.protocol) as timing:
+        if method == CALL:
+            timing.begin()
+        result = await _within_timeout(tool, lambda its: its.request(method, params, receiver))
+        timing.has_failed = bool(result.get("isError"))
+        return result
 
 
 async def call(tool: Tool, request: Call) -> Json:
     with TimedCall(tool.protocol) as timing:
         timing.begin()
-        return await _within_timeout(tool, partial(tool.kit.dialect.call, request))
+        return await _within_timeout(tool, lambda its: its.call(request))
 
 
 async def stream_call(tool: Tool, request: Call, receiver: Receiver) -> None:
     """With no time limit, since a stream may be a subscription."""
     with TimedCall(f"{tool.protocol}_stream") as timing:
         timing.begin()
-        await _use(tool, partial(tool.kit.dialect.stream_call, request, receiver))
+        await _use(tool, lambda its: its.stream_call(request, receiver))
 
 
 async def load(tool: Tool) -> Json:
     """The tool's description of itself. For one that is down, the last that it gave."""
-    if tool.status().state is not ChildState.RUNNING and (spec := tool.entry.record.spec):
-        last_seen: Json = json.loads(spec)
+    if tool.status().state is not ChildState.RUNNING and (last_seen := tool.kit.dialect.spec):
         return last_seen
-    return await _within_timeout(tool, tool.kit.dialect.load)
+    return await _within_timeout(tool, lambda its: its.load())
 
 
-async def _within_timeout(tool: Tool, operation: Callable[[], Awaitable[T]]) -> T:
+async def _within_timeout(tool: Tool, operation: Callable[[Dialect], Awaitable[T]]) -> T:
     timeout = tool.kit.settings.call_timeout
     with trio.move_on_after(timeout):
         return await _use(tool, operation)
     raise CallTimedOut(f"{tool.name} did not answer within its call_timeout of {timeout:g} s")
 
 
-async def _use(tool: Tool, operation: Callable[[], Awaitable[T]]) -> T:
-    while True:
-        run = await tool.wait_running()
-        try:
-            with run.serving():
-                return await operation()
-        except ConnectionLost as lost:
-            ending = await run.cause_of_lost_connection()
+async def _use(tool: Tool, operation: Callable[[Dialect], Awaitable[T]]) -> T:
+    may_start = tool.kit.starts_on_call
+    with tool.in_use():
+        while True:
+            run = await (tool.summon() if may_start else tool.wait_running())
+            try:
+                with run.serving():
+                    return await operation(run.dialect)
+            except ConnectionLost as lost:
+                ending = await run.cause_of_lost_connection()
+                if lost.delivered and ending:
+                    raise ToolUnavailable(f"{tool.name} {ending} during the call") from None
+                if lost.delivered:
+                    raise CallFailed(f"lost the connection to {tool.name}: {lost}") from None
             # What cannot have reached the tool is sent again, until the probes have had their say.
-            if lost.delivered and ending:
-                raise ToolUnavailable(f"{tool.name} {ending} during the call") from None
-            if lost.delivered:
-                raise CallFailed(f"lost the connection to {tool.name}: {lost}") from None
+            may_start &= not tool.is_halted and tool.status().state is not ChildState.FAILED

@@ -1,16 +1,16 @@
-"""What a tool's life cycle needs to know about the protocol that the tool speaks."""
+"""What a tool's life cycle, and its callers, need to know about the protocol that it speaks."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any
+from contextlib import AbstractAsyncContextManager, nullcontext
 
 import trio
 from attrs import frozen
 
 from ...supervisor.process import ProcessTree
 from ..errors import InvalidTool
+from .offer import Json, Offer
 from .program import Launch
 
-Json = dict[str, Any]
 Receiver = Callable[[Json], Awaitable[None]]
 
 
@@ -24,10 +24,19 @@ class Call:
 class Dialect:
     """This one is for a plain program, which speaks none."""
 
+    # The life of one run, in order. A tool with no program has no `prepare` and no `spawned`.
+
+    def running(self) -> AbstractAsyncContextManager[None]:
+        """Surrounds the run. When the block ends, its process tree is gone."""
+        return nullcontext()
+
     async def prepare(self, launch: Launch) -> Launch:
         return launch
 
-    async def wait_ready(self, tree: ProcessTree) -> None:
+    def spawned(self, tree: ProcessTree) -> None:
+        pass
+
+    async def wait_ready(self) -> None:
         """Raises `ChildFailed` if that is not going to happen."""
 
     async def watch(self) -> None:
@@ -38,12 +47,30 @@ class Dialect:
         """Asked when the program has exited with status 0."""
         return False
 
-    async def ask_to_stop(self, tree: ProcessTree) -> None:
+    async def ask_to_stop(self) -> None:
         """Signals follow whatever happens."""
 
     def lost_a_race(self) -> bool:
         """Whether a launch failed through no fault of the tool's, and is worth another try."""
         return False
+
+    # Its functions, in MCP's terms.
+
+    @property
+    def offer(self) -> Offer | None:
+        """None until it has said."""
+        return None
+
+    async def request(self, method: str, params: Json, receiver: Receiver | None) -> Json:
+        """`receiver` gets the `method` and `params` of each notification before the result."""
+        raise self._no_functions()
+
+    # The same, in OpenTool's.
+
+    @property
+    def spec(self) -> Json | None:
+        """None until it has said."""
+        return None
 
     async def load(self) -> Json:
         raise self._no_functions()

@@ -1,18 +1,13 @@
 """Whether one run of an HTTP server is ready, and then whether it still answers."""
 
-import math
-
 import trio
 
 from ...state.config import ToolSettings
 from ...supervisor import ChildFailed, open_helpers
 from ..errors import CallFailed, ConnectionLost
+from .checks import SLOWEST_POLL, keep_checking, wait_until_sound
 from .link import NOT_LISTENING, Link
 
-FAILED_PROBES = 3
-_FIRST_POLL = 0.01
-_SLOWEST_POLL = 0.25
-_PROBE_AGAIN = 1.0
 _NOT_ITS_OWN = "its port is held by a program outside its process tree"
 
 
@@ -27,27 +22,20 @@ class Health:
         """The local ports of our own probes, which must not pass for clients."""
 
     async def wait_ready(self) -> None:
-        interval, problem = _FIRST_POLL, NOT_LISTENING
-        with trio.move_on_after(timeout := self._settings.ready_timeout):
-            while found := await self._check_owner() or await self._probe():
-                # Twice, because it also looks like this when the tool has just exited.
-                if found == problem == _NOT_ITS_OWN:
-                    raise ChildFailed(found)
-                problem = found
-                await trio.sleep(interval)
-                interval = min(interval * 1.2, _SLOWEST_POLL)
-            return
-        raise ChildFailed(f"was not ready within its ready_timeout of {timeout:g} s: {problem}")
+        problem = None
+
+        async def check() -> str | None:
+            nonlocal problem
+            before, problem = problem, await self._check_owner() or await self._probe()
+            # Twice, because it also looks like this when the tool has just exited.
+            if problem == before == _NOT_ITS_OWN:
+                raise ChildFailed(problem)
+            return problem
+
+        await wait_until_sound(check, self._settings, NOT_LISTENING)
 
     async def watch(self) -> None:
-        failures, problem = 0, None
-        while failures < FAILED_PROBES:
-            await trio.sleep(
-                min(self._settings.probe_interval, _PROBE_AGAIN if problem else math.inf)
-            )
-            problem = await self._probe()
-            failures = failures + 1 if problem else 0
-        raise ChildFailed(f"failed {FAILED_PROBES} probes in a row ({problem})")
+        await keep_checking(self._probe, self._settings)
 
     async def _check_owner(self) -> str | None:
         """A connection first, which costs far less than a search for the listener."""
@@ -69,7 +57,7 @@ class Health:
                 except ConnectionLost as error:
                     if error.delivered or not await self._port.is_held():
                         return str(error)
-                    await trio.sleep(_SLOWEST_POLL)  # The fault is ours, such as too many files.
+                    await trio.sleep(SLOWEST_POLL)  # The fault is ours, such as too many files.
                 else:
                     self._unanswered.clear()
                     return None

@@ -22,6 +22,7 @@ L = TypeVar("L", bound=Link)
 
 class ListeningDialect(Dialect, ABC, Generic[L]):
     _link: L
+    _tree: ProcessTree
 
     def __init__(self, entry: Entry, settings: ToolSettings, ports: Ports | None) -> None:
         """With no `ports` to choose from, the tool keeps to the one that it has."""
@@ -46,9 +47,11 @@ class ListeningDialect(Dialect, ABC, Generic[L]):
         record = self._entry.record
         return self._ports is not None and not is_free(record.host, record.port)
 
-    async def wait_ready(self, tree: ProcessTree) -> None:
-        record = self._entry.record
+    def spawned(self, tree: ProcessTree) -> None:
+        record, self._tree = self._entry.record, tree
         self._link = self._connect(TreePort(tree, dialled(record.host), record.port))
+
+    async def wait_ready(self) -> None:
         await Health(self._settings, self._link).wait_ready()
 
     async def watch(self) -> None:

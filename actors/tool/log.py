@@ -1,7 +1,11 @@
-"""The recent output of one tool, across its restarts."""
+"""The output of one tool across its restarts: the latest in memory, and more of it in files."""
 
+import logging
+import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
 
 from attrs import frozen
 
@@ -9,7 +13,9 @@ from ...supervisor import Journal
 from ..redaction import OutputDecoder, Redactor
 
 CAPACITY = 1024 * 1024
+OLD_FILES = 2
 _TAIL_LENGTH = 2000
+_RECALLED = 64 * 1024
 
 
 @frozen
@@ -19,22 +25,65 @@ class LogPage:
     gap: bool
 
 
+class LogFile(RotatingFileHandler):
+    """Open only while something is written to it. With a `maxBytes` of 0, nothing is."""
+
+    terminator = ""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, backupCount=OLD_FILES, encoding="utf-8", delay=True)
+
+    def write(self, text: str) -> None:
+        if self.maxBytes:
+            self.emit(logging.makeLogRecord({"msg": text}))
+
+    def handleError(self, record: logging.LogRecord) -> None:
+        """A full disk costs the file some output, and the tool nothing."""
+        self.close()
+
+    def close(self) -> None:
+        with suppress(OSError):
+            super().close()
+
+    def recall(self) -> str:
+        """The end of what was written under earlier daemons."""
+        with suppress(OSError), Path(self.baseFilename).open("rb") as file:
+            start = file.seek(max(file.seek(0, os.SEEK_END) - _RECALLED, 0))
+            text = file.read(_RECALLED).decode(errors="replace")
+            return text.partition("\n")[2] if start else text
+        return ""
+
+    def paths(self) -> list[Path]:
+        old = (f".{number}" for number in range(1, OLD_FILES + 1))
+        return [Path(self.baseFilename + suffix) for suffix in ("", *old)]
+
+
 class ToolLog:
-    def __init__(self, redact: Redactor) -> None:
+    def __init__(self, file: LogFile, earlier: str = "") -> None:
+        self.file = file
         self.tail = ""
         """The last words of the latest run."""
-        self._redact = redact
+        self.redact = Redactor([])
         self._journal = Journal[str](CAPACITY)
+        if earlier:
+            self._journal.append(earlier)
 
     @contextmanager
     def recording(self) -> Iterator[Callable[[bytes], None]]:
         """Surrounds one run, and gives the function that takes its output."""
-        decoder = OutputDecoder(self._redact)
+        decoder = OutputDecoder(self.redact)
         self.tail = ""
         try:
             yield lambda data: self._append(decoder.decode(data))
         finally:
             self._append(decoder.decode(b"", final=True))
+            self.file.close()
+
+    def add_line(self, line: str) -> None:
+        self._append(self.redact(f"{line}\n".encode(errors="replace").decode()))
+
+    def note(self, remark: str) -> None:
+        self.add_line(f"roost: {remark}")
 
     def read(self, cursor: int | None) -> LogPage:
         batch = self._journal.read_nowait(cursor)
@@ -50,4 +99,5 @@ class ToolLog:
     def _append(self, text: str) -> None:
         if text:
             self._journal.append(text)
+            self.file.write(text)
             self.tail = (self.tail + text)[-_TAIL_LENGTH:]

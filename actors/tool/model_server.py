@@ -9,7 +9,7 @@ from attrs import evolve
 from ...state.config import ProviderConfig
 from ...state.errors import Malformed
 from ...state.strict import parse_json
-from ...supervisor.process import ProcessTree, TreePort
+from ...supervisor.process import TreePort
 from ..errors import ActorError, CallFailed
 from ..outbound import read_start
 from .entry import Entry
@@ -45,8 +45,8 @@ class ModelServerDialect(ListeningDialect[_ModelLink]):
         given = httpx2.URL(self._config.base_url or "http://localhost/v1")
         return str(given.copy_with(host=record.host, port=record.port)).rstrip("/")
 
-    async def wait_ready(self, tree: ProcessTree) -> None:
-        await super().wait_ready(tree)
+    async def wait_ready(self) -> None:
+        await super().wait_ready()
         with trio.move_on_after(self._settings.probe_timeout), suppress(ActorError, Malformed):
             # llama-server sizes its context to the memory that it finds, and says so only here.
             async with self._link.request("GET", "/props") as response:

@@ -1,17 +1,17 @@
 """Every tool, configured or created, under one supervisor."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
-from urllib.parse import urlsplit
+from itertools import chain
 
 import httpx2
 import trio
+from attrs import Factory, evolve, frozen
 
 from ...state import tool_orders, tools
 from ...state.artifacts.catalog import Catalog
-from ...state.config import Config, ProviderConfig, ToolConfig, server_id
+from ...state.config import Config, ToolSettings, server_id
 from ...state.errors import LimitReached
 from ...state.tools import ToolRecord
 from ...supervisor import (
@@ -21,25 +21,34 @@ from ...supervisor import (
     RestartPolicy,
     Supervisor,
     open_supervisor,
+    run_together,
 )
-from ..errors import ToolConfigured, UnknownTool
+from ..errors import InvalidTool, ToolConfigured, UnknownTool
 from ..runtime import Runtime
-from .dialect import Dialect
-from .entry import Entry
+from .copies import Copies, is_per_session
+from .entry import CopyEntry, Entry, Notice
 from .events import ToolEvent
-from .log import ToolLog
-from .model_server import ModelServerDialect
-from .opentool import OpenToolDialect
-from .ports import LOOPBACK, Ports
-from .program import ConfiguredProgram, Launch, PackagedProgram, Program
-from .run import Kit
+from .kits import Configured, Kits, needs_relaunch
+from .log import LogFile, ToolLog
+from .ports import LOOPBACK, Ports, fixed_address, listens
+from .status import ToolStatus
 from .tool import Tool
 
 MAX_TOOLS = 1000
-OPENTOOL = "opentool"
-MODEL = "model"
 _EVENTS_KEPT = 10_000
 _ACTOR = RestartPolicy(Restart.ON_FAILURE)
+
+
+@frozen
+class Changes:
+    """The ids of the tools that a new configuration has touched."""
+
+    added: list[str] = Factory(list)
+    removed: list[str] = Factory(list)
+    replaced: list[str] = Factory(list)
+    """Each of these was restarted if it was running."""
+    adjusted: list[str] = Factory(list)
+    """These needed no restart."""
 
 
 class ToolPool:
@@ -47,33 +56,26 @@ class ToolPool:
         self, config: Config, runtime: Runtime, catalog: Catalog, http: httpx2.AsyncClient
     ) -> None:
         self.events = Journal[ToolEvent](_EVENTS_KEPT, weigh=lambda event: 1)
-        self._config = config
-        self._configured: dict[str, ToolConfig | ProviderConfig] = {
-            **config.tools,
-            **{server_id(name): each for name, each in config.providers.items() if each.command},
-        }
-        self._runtime = runtime
+        self.notices = Journal[Notice](_EVENTS_KEPT, weigh=lambda notice: 1)
+        self.copies = Copies(self._copy)
+        self.config = config
+        self._store = runtime.store
         self._catalog = catalog
-        self._http = http
+        self._ports = Ports()
+        self._kits = Kits(runtime, catalog, http, self._ports)
         self._tools: dict[str, Tool] = {}
-        self._ports = Ports([])
         self._supervisor: Supervisor | None = None
 
     async def restore(self) -> None:
         """Call once, before `run`."""
-        store, configured = self._runtime.store, self._configured
-        if not self._config.server.auto_restore:
-            await store.write(tool_orders.forget_starts)
-        orders, records = await store.read(tool_orders.load), await store.read(tools.load)
-        if new := [ToolRecord(id, id, "", 0, _new_key()) for id in configured if id not in records]:
-            await store.write(tools.add, new)
-            records |= {record.id: record for record in new}
-        fixed = [_address(config)[1] for config in configured.values()]
-        self._ports = Ports([*fixed, *(record.port for record in records.values())])
+        if not self.config.server.auto_restore:
+            await self._store.write(tool_orders.forget_starts)
+        configured = _configured(self.config)
+        records = await self._records_for(configured)
+        orders = await self._store.read(tool_orders.load)
         for id in [*configured, *(id for id, each in records.items() if each.server_id)]:
-            tool = self._tools[id] = self._assemble(records[id], orders.get(id))
-            if id in configured and tool.protocol in (OPENTOOL, MODEL):
-                await self._apply_address(tool.entry, *_address(configured[id]))
+            settings = configured.get(id, self.config.created_tools)
+            await _settle(self._admit(records[id], settings, orders.get(id)), settings, self._ports)
 
     async def run(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         try:
@@ -87,12 +89,15 @@ class ToolPool:
             raise
 
     def __iter__(self) -> Iterator[Tool]:
-        return iter(self._tools.values())
+        return chain(self._tools.values(), self.copies)
+
+    def originals(self) -> list[Tool]:
+        return list(self._tools.values())
 
     def get(self, id: str) -> Tool:
-        if id not in self._tools:
+        if (tool := self._tools.get(id) or self.copies.get(id)) is None:
             raise UnknownTool(id)
-        return self._tools[id]
+        return tool
 
     def servers_in_use(self) -> set[str | None]:
         return {tool.entry.record.server_id for tool in self}
@@ -103,69 +108,149 @@ class ToolPool:
             raise LimitReached(f"there are already {MAX_TOOLS:,} tools, which is the limit")
         self._ports.release(self._ports.assign(host))
 
+    def check(self, config: Config) -> None:
+        """Raise the reason why `apply` could not take it, if there is one."""
+        created = {tool.id for tool in self.originals() if tool.entry.record.server_id}
+        configured = _configured(config)
+        for id in created & configured.keys():
+            raise InvalidTool(f"{id} is the id of a tool that was created from a server")
+        if len(created) + len(configured) > max(MAX_TOOLS, len(self._tools)):
+            raise LimitReached(f"that would be over the limit of {MAX_TOOLS:,} tools")
+
     async def create(
         self, server_id: str, host: str, arguments: tuple[str, ...], alias: str | None
     ) -> Tool:
         """It is not started. This cannot be cancelled."""
-        if self._supervisor is None or self._supervisor.closing:
-            raise NotRunning("the daemon is starting or stopping")
+        self._running_supervisor()
         id, port = f"tool-{secrets.token_hex(6)}", self._ports.assign(host)
         record = ToolRecord(id, alias or id, host, port, _new_key(), server_id, arguments)
-        await self._runtime.store.write(tools.add, [record])
-        tool = self._tools[id] = self._assemble(record, order=None)
-        self._supervisor.start_soon(tool.name, tool.run, _ACTOR)
-        return tool
+        await self._store.write(tools.add, [record])
+        return self._supervised(self._admit(record, self.config.created_tools, order=None))
+
+    async def stop(self, id: str) -> ToolStatus:
+        """Return once its processes are gone, and those of its copies."""
+        tool = self.get(id)
+        stopped: list[ToolStatus] = []
+
+        async def stop_original() -> None:
+            stopped.append(await tool.stop())
+
+        await run_together([stop_original, partial(self.copies.end, self.copies.of(tool))])
+        return stopped[0]
 
     async def delete(self, id: str) -> None:
-        """Return once its processes, its record and its workspace are gone."""
-        if id in self._configured:
-            raise ToolConfigured(f"{id} is in the configuration; remove it there, or stop it")
+        """Return once its processes, its record, its workspace and its log are gone."""
+        if id in _configured(self.config):
+            raise ToolConfigured(
+                f"{id} is in the configuration; remove it there or with `roost tool remove`, "
+                "or stop it"
+            )
         if tool := self._tools.get(id):
-            await tool.delete(partial(self._erase, tool))
+            await self._remove(tool, with_log=True)
+        elif copy := self.copies.get(id):
+            await self.copies.end([copy])
 
-    async def _erase(self, tool: Tool) -> None:
+    async def apply(
+        self, config: Config, *, relaunch_all: bool = False, with_logs: bool = False
+    ) -> Changes:
+        """Return once what it replaces or removes is gone. One at a time, and never cancelled."""
+        self._running_supervisor()
+        before, configured, changes = _configured(self.config), _configured(config), Changes()
+        records = await self._records_for(configured)
+        self.config = config
+        # These end first, since a new tool may need a port or a lock that they hold.
+        changes.removed.extend(id for id in before if id not in configured and id in self._tools)
+        leaving = [self._tools[id] for id in changes.removed]
+        await run_together(partial(self._remove, tool, with_log=with_logs) for tool in leaving)
+        refits = []
+        for tool in self.originals():
+            old, new = tool.kit.settings, configured.get(tool.id, config.created_tools)
+            if needs_relaunch(old, new) or (relaunch_all and tool.kit.program):
+                changes.replaced.append(tool.id)
+                refits.append(partial(self._refit, tool, new))
+            elif old != new:
+                changes.adjusted.append(tool.id)
+                self._adjust(tool, new)
+        await run_together(refits)
+        changes.added.extend(id for id in configured if id not in self._tools)
+        for id in changes.added:
+            tool = self._admit(records[id], configured[id], order=None)
+            try:
+                await _settle(tool, configured[id], self._ports)
+            finally:
+                self._supervised(tool)
+        return changes
+
+    async def _records_for(self, configured: dict[str, Configured]) -> dict[str, ToolRecord]:
+        records = await self._store.read(tools.load)
+        if new := [ToolRecord(id, id, "", 0, _new_key()) for id in configured if id not in records]:
+            await self._store.write(tools.add, new)
+        self._ports.reserve(fixed_address(each)[1] for each in configured.values())
+        self._ports.reserve(record.port for record in records.values())
+        return records | {record.id: record for record in new}
+
+    def _admit(self, record: ToolRecord, settings: ToolSettings, order: bool | None) -> Tool:
+        entry = Entry(self._store, self.notices, record)
+        file = LogFile(self._catalog.staging.home.tool_logs / f"{record.id}.log")
+        kit = self._kits.make(entry, settings, ToolLog(file, file.recall()))
+        tool = self._tools[record.id] = Tool(entry, kit, self._store, self.events, order=order)
+        entry.announce()
+        return tool
+
+    def _copy(self, original: Tool, id: str, on_retire: Callable[[], None]) -> Tool:
+        entry = CopyEntry(original.entry, id)
+        kit = self._kits.make(entry, original.kit.settings, ToolLog(original.kit.log.file))
+        return self._supervised(Tool(entry, kit, self._store, self.events, on_retire=on_retire))
+
+    def _adjust(self, original: Tool, settings: ToolSettings) -> None:
+        for tool in (original, *self.copies.of(original)):
+            idle_timeout = self._kits.make(tool.entry, settings, tool.kit.log).idle_timeout
+            tool.adjust(evolve(tool.kit, settings=settings, idle_timeout=idle_timeout))
+
+    async def _refit(self, original: Tool, settings: ToolSettings) -> None:
+        async def refit(tool: Tool) -> None:
+            await tool.refit(self._kits.make(tool.entry, settings, tool.kit.log))
+
+        await _settle(original, settings, self._ports)
+        await refit(original)
+        if is_per_session(original):
+            await run_together(partial(refit, copy) for copy in self.copies.of(original))
+        else:
+            await self.copies.end(self.copies.of(original))
+
+    async def _remove(self, tool: Tool, *, with_log: bool) -> None:
+        await tool.delete(partial(self._erase, tool, with_log))
+        await self.copies.end(self.copies.of(tool))
+
+    async def _erase(self, tool: Tool, with_log: bool) -> None:
         staging = self._catalog.staging
-        workspace = [staging.home.workspaces / tool.id]
-        await staging.delete(lambda db: tools.delete(db, tool.id), workspace)
+        files = [staging.home.workspaces / tool.id, *tool.kit.log.file.paths() * with_log]
+        await staging.delete(lambda db: tools.delete(db, tool.id), files)
         del self._tools[tool.id]
         self._ports.release(tool.entry.record.port)
+        tool.entry.announce()
 
-    async def _apply_address(self, entry: Entry, host: str, fixed_port: int) -> None:
-        port = fixed_port or entry.record.port or self._ports.assign(LOOPBACK)
-        await entry.update(host=host, port=port)
+    def _supervised(self, tool: Tool) -> Tool:
+        self._running_supervisor().start_soon(tool.name, tool.run, _ACTOR)
+        return tool
 
-    def _assemble(self, record: ToolRecord, order: bool | None) -> Tool:
-        runtime, config = self._runtime, self._configured.get(record.id)
-        entry, redact = Entry(runtime.store, record), runtime.redact.including(record.api_key)
-        settings = config or self._config.created_tools
-        ports = None if config and _address(config)[1] else self._ports
-        protocol, dialect, idle_timeout = OPENTOOL, Dialect(), None
-        if isinstance(config, ProviderConfig):
-            protocol, idle_timeout = MODEL, config.idle_timeout
-            dialect = ModelServerDialect(entry, config, self._http, ports)
-        elif config and config.protocol != OPENTOOL:
-            protocol = config.protocol
-        else:
-            dialect = OpenToolDialect(entry, settings, self._http, redact, ports)
-        program = self._program(entry, config)
-        kit = Kit(settings, program, dialect, runtime.spawner, ToolLog(redact), idle_timeout)
-        boots = isinstance(config, ToolConfig) and config.start == "boot"
-        return Tool(entry, protocol, kit, runtime.store, self.events, order=order, boots=boots)
-
-    def _program(self, entry: Entry, config: ToolConfig | ProviderConfig | None) -> Program:
-        if config and config.command:
-            cwd = Path(config.cwd or self._runtime.workspace)
-            return ConfiguredProgram(Launch(config.command, cwd, config.env))
-        inherited = self._runtime.spawner.environment
-        return PackagedProgram(entry, self._catalog, inherited, self._config.created_tools.env)
+    def _running_supervisor(self) -> Supervisor:
+        if self._supervisor is None or self._supervisor.closing:
+            raise NotRunning("the daemon is starting or stopping")
+        return self._supervisor
 
 
-def _address(config: ToolConfig | ProviderConfig) -> tuple[str, int]:
-    """A port of 0 leaves the choice to the pool."""
-    if isinstance(config, ToolConfig):
-        return config.host, config.port
-    url = urlsplit(config.base_url or "")
-    return (url.hostname or LOOPBACK).replace("localhost", LOOPBACK), url.port or 0
+def _configured(config: Config) -> dict[str, Configured]:
+    servers = {server_id(name): each for name, each in config.providers.items() if each.command}
+    return {**config.tools, **servers}
+
+
+async def _settle(tool: Tool, settings: ToolSettings, ports: Ports) -> None:
+    """Give a configured server its address."""
+    if isinstance(settings, Configured) and listens(settings):
+        host, fixed_port = fixed_address(settings)
+        port = fixed_port or tool.entry.record.port or ports.assign(LOOPBACK)
+        await tool.entry.update(host=host, port=port)
 
 
 def _new_key() -> str:

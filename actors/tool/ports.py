@@ -3,7 +3,9 @@
 import random
 import socket
 from collections.abc import Iterable
+from urllib.parse import urlsplit
 
+from ...state.config import ProviderConfig, ToolConfig
 from ..errors import InvalidTool
 
 LOOPBACK = "127.0.0.1"
@@ -16,8 +18,11 @@ _DIALLED_AS = {"0.0.0.0": LOOPBACK, "::": "::1"}
 class Ports:
     """Those that belong to a tool, running or not."""
 
-    def __init__(self, assigned: Iterable[int]) -> None:
-        self._assigned = set(assigned)
+    def __init__(self) -> None:
+        self._assigned: set[int] = set()
+
+    def reserve(self, ports: Iterable[int]) -> None:
+        self._assigned.update(ports)
 
     def assign(self, host: str) -> int:
         for port in random.sample(PORTS, 200):
@@ -28,6 +33,18 @@ class Ports:
 
     def release(self, port: int) -> None:
         self._assigned.discard(port)
+
+
+def listens(config: ToolConfig | ProviderConfig) -> bool:
+    return isinstance(config, ProviderConfig) or config.protocol == "opentool"
+
+
+def fixed_address(config: ToolConfig | ProviderConfig) -> tuple[str, int]:
+    """A port of 0 leaves the choice to the pool."""
+    if isinstance(config, ToolConfig):
+        return config.host, config.port
+    url = urlsplit(config.base_url or "")
+    return (url.hostname or LOOPBACK).replace("localhost", LOOPBACK), url.port or 0
 
 
 def is_free(host: str, port: int) -> bool:

@@ -1,6 +1,7 @@
 """Where a tool's command comes from: the configuration, or a server's artifact."""
 
 import stat
+import subprocess
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -26,6 +27,9 @@ class Launch:
     version: str = LATEST
     entrypoint: str | None = None
     """What to call the program, if not `argv[0]`."""
+    stdin: int = subprocess.DEVNULL
+    stdout: int | None = None
+    """A descriptor, if it is not to go to the log."""
 
 
 class Program(Protocol):

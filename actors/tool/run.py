@@ -1,20 +1,20 @@
-"""One run of a tool's program: from its launch until its whole tree is gone."""
+"""One run of a tool: from its launch until its whole tree is gone."""
 
 import logging
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+import signal
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 
 import trio
-from attrs import frozen
 
-from ...state.config import ToolSettings
 from ...state.errors import ServerUnavailable, StateError
-from ...supervisor import Child, ChildFailed, ChildGaveUp, open_helpers
-from ...supervisor.process import ProcessTree, Spawner, describe_exit
+from ...supervisor import Child, ChildFailed, ChildGaveUp, first_to_end
+from ...supervisor.process import ProcessTree, describe_exit
 from ..errors import Overloaded
-from .dialect import Dialect
-from .log import ToolLog
-from .program import Program
+from .checks import keep_checking, wait_until_sound
+from .kit import Kit
+from .memory import watch_memory
 
 logger = logging.getLogger(__name__)
 
@@ -23,17 +23,8 @@ _RACES = 3
 # A dying program's sockets close a moment before its exit can be seen.
 _EXIT_NOTICE = 1.0
 
-
-@frozen
-class Kit:
-    """What stays the same from one run to the next."""
-
-    settings: ToolSettings
-    program: Program
-    dialect: Dialect
-    spawner: Spawner
-    log: ToolLog
-    idle_timeout: float | None = None
+_Watch = Callable[[], Awaitable[None]]
+"""Ends when the run is to end, with `ChildFailed` if that is a failure."""
 
 
 class Run:
@@ -41,6 +32,7 @@ class Run:
         self.pid: int | None = None
         self.command = ""
         self.was_ready = False
+        self.dialect = kit.dialect
         self._kit = kit
         self._child = child
         self._ending = "was stopped"
@@ -55,7 +47,7 @@ class Run:
                     return await self._launch(on_ready)
                 except ChildFailed:
                     is_last = self.was_ready or attempt == _RACES - 1
-                    if is_last or self._child.cancelled or not self._kit.dialect.lost_a_race():
+                    if is_last or self._child.cancelled or not self.dialect.lost_a_race():
                         raise
         except ServerUnavailable as error:
             raise ChildGaveUp(str(error)) from None
@@ -82,64 +74,73 @@ class Run:
         return self._ending if self._over.is_set() else None
 
     async def _launch(self, on_ready: Callable[[], None]) -> None:
-        kit = self._kit
-        with kit.log.recording() as record:
-            launch = await kit.program.prepare(lambda note: record(f"roost: {note}\n".encode()))
-            launch = await kit.dialect.prepare(launch)
-            self.command = launch.entrypoint or launch.argv[0]
-            try:
-                async with kit.spawner.open_tree(
-                    launch.argv,
-                    cwd=launch.cwd,
-                    env=launch.env,
-                    on_output=record,
-                    grace=kit.settings.stop_grace,
-                ) as tree:
-                    self.pid = tree.pid
-                    logger.info("%s: started with pid %d", self._child.name, tree.pid)
-                    try:
-                        await self._attend(tree, on_ready)
-                    finally:
-                        await self._wind_down(tree)
-            finally:
-                self.pid = None
+        with self._kit.log.recording() as record:
+            async with self.dialect.running(), self._spawn(record) as watches:
+                try:
+                    await self._attend([*watches, partial(self._watch_health, on_ready)])
+                finally:
+                    await self._wind_down()
 
-    async def _attend(self, tree: ProcessTree, on_ready: Callable[[], None]) -> None:
-        """Until the program exits or stops answering, whichever is first."""
-        failures: list[ChildFailed] = []
+    @asynccontextmanager
+    async def _spawn(self, record: Callable[[bytes], None]) -> AsyncIterator[list[_Watch]]:
+        kit, settings = self._kit, self._kit.settings
+        if kit.program is None:
+            yield []
+            return
+        launch = await self.dialect.prepare(await kit.program.prepare(kit.log.note))
+        self.command = launch.entrypoint or launch.argv[0]
+        if kit.prober:
+            await kit.prober.refuse_stranger()
+        try:
+            async with kit.spawner.open_tree(
+                launch.argv,
+                cwd=launch.cwd,
+                env=launch.env,
+                stdin=launch.stdin,
+                stdout=launch.stdout,
+                on_output=record,
+                grace=settings.stop_grace,
+                stop_signal=signal.Signals[settings.stop_signal],
+            ) as tree:
+                self.pid = tree.pid
+                self.dialect.spawned(tree)
+                logger.info("%s: started with pid %d", self._child.name, tree.pid)
+                watches: list[_Watch] = [partial(self._wait_exit, tree)]
+                if settings.max_memory_mb:
+                    watches.append(partial(watch_memory, tree, settings.max_memory_mb))
+                yield watches
+        finally:
+            self.pid = None
 
-        async def race(work: Awaitable[None]) -> None:
-            try:
-                await work
-            except ChildFailed as failure:
-                failures.append(failure)
-            helpers.cancel_scope.cancel()
+    async def _attend(self, watches: list[_Watch]) -> None:
+        try:
+            await first_to_end(*watches)
+        except ChildFailed as failure:
+            self._ending = str(failure)
+            raise
+        self._ending = describe_exit(0)
 
-        async with open_helpers() as helpers:
-            helpers.start_soon(lambda: race(self._wait_exit(tree)))
-            await race(self._watch_health(tree, on_ready))
-        self._ending = str(failures[0]) if failures else describe_exit(0)
-        if failures:
-            raise failures[0]
-
-    async def _watch_health(self, tree: ProcessTree, on_ready: Callable[[], None]) -> None:
-        await self._kit.dialect.wait_ready(tree)
+    async def _watch_health(self, on_ready: Callable[[], None]) -> None:
+        prober, settings = self._kit.prober, self._kit.settings
+        await self.dialect.wait_ready()
+        if prober:
+            await wait_until_sound(prober.check, settings, "its probe has not ended")
         self.was_ready = True
         on_ready()
-        await self._kit.dialect.watch()
+        probing = [partial(keep_checking, prober.check, settings)] if prober else []
+        await first_to_end(self.dialect.watch, *probing)
 
     async def _wait_exit(self, tree: ProcessTree) -> None:
         status = await tree.wait()
         self.pid = None
-        dialect = self._kit.dialect
-        if status == 0 and await dialect.goes_on_in_background(was_ready=self.was_ready):
+        if status == 0 and await self.dialect.goes_on_in_background(was_ready=self.was_ready):
             await tree.wait_gone()
             if self.was_ready:
                 raise ChildFailed("exited in the background")
         if status or not self.was_ready:
             raise ChildFailed(describe_exit(status) + " before it was ready" * (not self.was_ready))
 
-    async def _wind_down(self, tree: ProcessTree) -> None:
+    async def _wind_down(self) -> None:
         if not self.was_ready:
             return
         self._child.winding_down()
@@ -150,4 +151,4 @@ class Run:
                     await self._drained.park()
             self._over.set()
             if asked:
-                await self._kit.dialect.ask_to_stop(tree)
+                await self.dialect.ask_to_stop()

@@ -1,9 +1,10 @@
 """The actor for one tool. Its states are those of the supervised child that runs its process."""
 
 import logging
+import math
 import time
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import trio
@@ -28,7 +29,9 @@ from ..errors import ToolStartFailed, ToolUnavailable, UnknownTool
 from ..metrics import RESTARTS
 from .entry import Entry
 from .events import Cause, Change, ToolEvent, on_entering
-from .run import Kit, Run
+from .kit import Kit
+from .orders import Delete, Erased, Idle, Order, Recheck, Refit, Released, Start, Stop, Summon
+from .run import Run
 from .status import ToolStatus
 
 logger = logging.getLogger(__name__)
@@ -36,81 +39,44 @@ logger = logging.getLogger(__name__)
 # A reboot signals the daemon and its tools together, and a tool may well be the quicker to exit.
 _FORGET_ORDER_AFTER = 2.0
 _ON_REQUEST = "stopped on request"
+_LINES_QUOTED = 4
 
 
 @frozen
-class _Start:
-    afresh: bool
-    cause: Cause
-    reply: Reply[None]
+class _Due:
+    """A launch that is to follow the end of the present process."""
+
+    cause: Cause = Cause.STARTED
+    is_awaited: bool = True
 
 
-@frozen
-class _Summon:
-    reply: Reply[None]
-
-
-@frozen
-class _Released:
-    """Its last user is done with it."""
-
-
-@frozen
-class _Idle:
-    pass
-
-
-@frozen
-class _Stop:
-    reply: Reply[ToolStatus]
-
-
-@frozen
-class _Delete:
-    erase: Callable[[], Awaitable[None]]
-    reply: Reply[None]
-
-
-@frozen
-class _Erased:
-    failure: Exception | None
-
-
-@frozen
-class _Recheck:
-    """Something that a launch, or the actor's own end, may have been waiting for is over."""
-
-
-_Message = _Start | _Summon | _Released | _Idle | _Stop | _Delete | _Erased | _Recheck
-
-
-class Tool(Actor[_Message]):
+class Tool(Actor[Order]):
     def __init__(
         self,
         entry: Entry,
-        protocol: str,
         kit: Kit,
         store: Store,
         events: Journal[ToolEvent],
         *,
-        order: bool | None,
-        boots: bool,
+        order: bool | None = None,
+        on_retire: Callable[[], None] | None = None,
     ) -> None:
-        """`order` is whether the tool was last told to run, if it has been told at all."""
+        """`order` is whether the tool was last told to run, if it has been told at all.
+
+        With `on_retire`, the actor ends whenever it has neither a process nor a user.
+        """
         self.id = entry.record.id
         super().__init__(f"tool {self.id}")
         self.entry = entry
-        self.protocol = protocol
         self.kit = kit
         self.latest_run: Run | None = None
         self._store = store
         self._events = events
         self._order = order
-        self._boots = boots
+        self._on_retire = on_retire
         self._process: Child | None = None
         self._earlier_restarts = 0
-        self._due: Cause | None = None
-        """Why a launch is to follow the end of the present process, if one is."""
+        self._due: _Due | None = None
         self._last_change = Change.UNAVAILABLE
         self._deleters: list[Reply[None]] = []
         self._erased = False
@@ -118,41 +84,83 @@ class Tool(Actor[_Message]):
         self._idle_timer: Child | None = None
         self._watchers = trio.lowlevel.ParkingLot()
 
+    @property
+    def protocol(self) -> str:
+        return self.kit.protocol
+
+    @property
+    def original_id(self) -> str:
+        """Its own, unless it is a session's copy."""
+        return self.id.partition("@")[0]
+
+    @property
+    def is_halted(self) -> bool:
+        """Whether it was told to stop, and nothing has asked for it since."""
+        return self._order is False
+
     async def start(self, cause: Cause = Cause.STARTED, *, afresh: bool = False) -> ToolStatus:
         """Return once it is ready or has been stopped. Cancelling this does not call it off."""
-        if self._erased:  # The actor has ended, so it cannot say so itself.
-            raise UnknownTool(self.id)
-        await self._mailbox.ask(partial(_Start, afresh, cause))
-        while (status := self.status()).state in (ChildState.STARTING, ChildState.STOPPING):
-            self._raise_if_shutting_down()
-            await self._watchers.park()
+        await self._ask(partial(Start, afresh, cause))
+        status = await self.wait_settled()
         if status.state in (ChildState.BACKOFF, ChildState.FAILED):
             raise ToolStartFailed(f"{self.name}: {status.reason}\n{status.last_output}".rstrip())
         return status
 
-    async def summon(self) -> None:
+    async def rouse(self) -> None:
         """Unlike `start`, this is no order: it hurries no restart, and the tool stops when idle."""
-        await self._mailbox.ask(_Summon, urgent=True)  # Whoever summons has a bound of its own.
-        await self.wait_running()
+        if not self._is_up:
+            await self._ask(Summon, urgent=True)  # Whoever summons has a bound of its own.
+
+    async def summon(self) -> Run:
+        """Rouse it, and wait until it runs."""
+        await self.rouse()
+        try:
+            return await self.wait_running()
+        except ToolUnavailable as error:
+            last_words = (self.status().last_output or "").strip().splitlines()[-_LINES_QUOTED:]
+            advice = f"see `roost tool logs {self.original_id}`"
+            raise ToolUnavailable(" | ".join([str(error), *last_words, advice])) from None
+
+    def hold(self) -> None:
+        """It does not count as idle until each hold has had its `release`."""
+        self._users += 1
+
+    def release(self, idle_timeout: float | None = None) -> None:
+        self._users -= 1
+        if not self._users and self.kit.idle_timeout:
+            self._notify(Released(idle_timeout))
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """It does not count as idle during the block."""
-        self._users += 1
+        self.hold()
         try:
             yield
         finally:
-            self._users -= 1
-            if not self._users:
-                self._notify(_Released())
+            self.release()
+
+    def adjust(self, kit: Kit) -> None:
+        """Take new settings of the kind that a running program knows nothing of."""
+        self.kit = kit
+        self._notify(Released())
+
+    async def refit(self, kit: Kit) -> None:
+        """Return once no process of the old kit is left. Callers wait for the new one."""
+        with suppress(UnknownTool):
+            await self._ask(partial(Refit, kit), urgent=True)
 
     async def stop(self) -> ToolStatus:
         """Return once the whole process tree is gone."""
-        return await self._mailbox.ask(_Stop, urgent=True)
+        return await self._mailbox.ask(Stop, urgent=True)
 
     async def delete(self, erase: Callable[[], Awaitable[None]]) -> None:
         """Stop, `erase`, and end the actor. If `erase` fails, the tool is merely stopped."""
-        await self._mailbox.ask(partial(_Delete, erase), urgent=True)
+        await self._mailbox.ask(partial(Delete, erase), urgent=True)
+
+    async def wait_settled(self) -> ToolStatus:
+        while (status := self.status()).state in (ChildState.STARTING, ChildState.STOPPING):
+            self._raise_if_shutting_down()
+            await self._watchers.park()
+        return status
 
     async def wait_running(self) -> Run:
         """Wait through a start or a restart, but not for a tool that is meant to be down."""
@@ -186,55 +194,73 @@ class Tool(Actor[_Message]):
         latest = self._process.statistics().restarts if self._process else 0
         return self._earlier_restarts + latest
 
+    @property
+    def _is_up(self) -> bool:
+        """Whether it runs, or is going to with no further word."""
+        process = self._process
+        return bool(self._due or (process and not process.ended and not process.cancelled))
+
+    async def _ask(self, compose: Callable[[Reply[None]], Order], *, urgent: bool = False) -> None:
+        if self._erased:  # The actor has ended, so it cannot say so itself.
+            raise UnknownTool(self.id)
+        await self._mailbox.ask(compose, urgent=urgent)
+
     def _raise_if_shutting_down(self) -> None:
         if self._order is not False and self._process and self._children.closing:
             raise NotRunning("the daemon is stopping")
 
     def _begin(self) -> None:
         self._due, self._deleters = None, []
-        if self._order or (self._order is None and self._boots):
-            self._launch(None)
+        if self._order or (self._order is None and self.kit.boots):
+            self._launch(_Due(is_awaited=False))
 
-    def _handle(self, message: _Message) -> None:
+    def _handle(self, message: Order) -> None:
         match message:
-            case _Start(reply=reply) | _Summon(reply) if self._deleters or self._erased:
+            case Start(reply=reply) | Summon(reply) | Refit(reply=reply) if (
+                self._deleters or self._erased
+            ):
                 reply.fail(UnknownTool(self.id))
-            case _Start(afresh, cause, reply):
-                self._order = True
+            case Start(afresh, cause, reply):
+                # A restart is no reason to keep a tool that would have stopped when idle.
+                self._order = (self._order or None) if afresh and self.kit.idle_timeout else True
                 if afresh or self.status().state not in (ChildState.STARTING, ChildState.RUNNING):
-                    self._due = self._due or cause
+                    self._due = self._due or _Due(cause)
                     self._cancel_process()
                 self._answer_later(reply, self._save_order)
-            case _Summon(reply):
-                if not self._process or self._process.ended or self._process.cancelled:
-                    self._due = self._due or Cause.STARTED
+            case Summon(reply):
+                if not self._is_up:
+                    self._due = _Due()
                 if self._order is False:
                     self._order = None
-                    self._answer_later(reply, self._save_order)
+                    self._answer_later(reply, self._save_order, then=Recheck())
                 else:
                     reply.send(None)
-            case _Released() if self.kit.idle_timeout:
-                if self._idle_timer:
-                    self._idle_timer.cancel()
-                timer = partial(self._time_idleness, self.kit.idle_timeout)
-                self._idle_timer = self._children.start_soon(f"{self.name} idle", timer)
-            case _Idle() if not (self._users or self._order):
+            case Refit(kit, reply):
+                if self._is_up or (kit.boots and self._order is not False):
+                    self._due = _Due(is_awaited=False)
+                self.kit = kit
+                self._cancel_process()
+                self.entry.announce()
+                self._answer_later(reply, partial(_wait_ended, self._process), then=Recheck())
+            case Released(idle_timeout):
+                self._time_idleness(idle_timeout)
+            case Idle() if self.kit.idle_timeout and not (self._users or self._order):
                 self._due = None
                 self._cancel_process()
-            case _Stop(reply):
+            case Stop(reply):
                 self._halt()
                 self._answer_later(
-                    reply, partial(self._confirm_stop, self._process), then=_Recheck()
+                    reply, partial(self._confirm_stop, self._process), then=Recheck()
                 )
-            case _Delete(reply=reply) if self._erased:
+            case Delete(reply=reply) if self._erased:
                 reply.send(None)
-            case _Delete(erase, reply):
+            case Delete(erase, reply):
                 self._deleters.append(reply)
                 if len(self._deleters) == 1:
                     self._publish(Change.DRAINING, Cause.DELETE_REQUESTED)
                     self._halt()
                     self._children.start_soon(f"{self.name} erase", partial(self._erase, erase))
-            case _Erased(failure):
+            case Erased(failure):
                 self._erased = failure is None
                 if self._erased:
                     self._publish(Change.REMOVED, Cause.DELETED)
@@ -246,12 +272,25 @@ class Tool(Actor[_Message]):
         self._watchers.unpark_all()
 
     def _retire(self) -> bool:
+        is_running = self._due or (self._process and not self._process.ended)
+        if self._on_retire and not (self._erased or is_running or self._users):
+            self._erased = True
+            self._on_retire()
         return self._erased
 
-    async def _time_idleness(self, seconds: float, *, task_status: trio.TaskStatus[None]) -> None:
+    def _time_idleness(self, seconds: float | None = None) -> None:
+        if self._idle_timer:
+            self._idle_timer.cancel()
+        if self.kit.idle_timeout and not self._users:
+            timer = partial(self._tell_when_idle, min(seconds or math.inf, self.kit.idle_timeout))
+            self._idle_timer = self._children.start_soon(f"{self.name} idle", timer)
+
+    async def _tell_when_idle(self, seconds: float, *, task_status: trio.TaskStatus[None]) -> None:
         task_status.started()
+        if self._process and self.kit.has_functions:  # Or a slow starter's would never be learnt.
+            await self._process.wait_started()
         await trio.sleep(seconds)
-        self._notify(_Idle())
+        self._notify(Idle())
 
     def _halt(self) -> None:
         self._order, self._due = False, None
@@ -263,8 +302,7 @@ class Tool(Actor[_Message]):
 
     async def _confirm_stop(self, process: Child | None) -> ToolStatus:
         await self._save_order()
-        if process:
-            await process.wait_ended()
+        await _wait_ended(process)
         return self._stopped(_ON_REQUEST)
 
     async def _erase(
@@ -275,9 +313,9 @@ class Tool(Actor[_Message]):
             await self._confirm_stop(self._process)
             await erase()
         except Exception as failure:
-            self._notify(_Erased(failure))
+            self._notify(Erased(failure))
         else:
-            self._notify(_Erased(None))
+            self._notify(Erased(None))
 
     async def _save_order(self) -> None:
         try:
@@ -285,16 +323,17 @@ class Tool(Actor[_Message]):
         except StorageError as error:  # A full disk must not keep a tool from stopping.
             logger.error("%s: the next daemon will not know of this order: %s", self.name, error)
 
-    def _launch(self, request: Cause | None) -> None:
+    def _launch(self, due: _Due) -> None:
         self._due, self._earlier_restarts = None, self._restarts
         settings = self.kit.settings
         policy = RestartPolicy(Restart(settings.restart), settings.max_restarts)
-        work = partial(self._run_process, request is not None)
+        work = partial(self._run_process, due.is_awaited)
         process = self._process = self._children.start_soon(self.name, work, policy)
-        on_move = partial(self._on_move, process, request or Cause.STARTED)
+        on_move = partial(self._on_move, process, due.cause)
         process.observe(on_move)
         on_move(ChildState.STARTING)
         self._children.start_soon(f"{self.name} watch", partial(self._watch, process))
+        self._time_idleness()
 
     async def _run_process(self, requested: bool, *, task_status: trio.TaskStatus[None]) -> None:
         process = self._process
@@ -310,6 +349,7 @@ class Tool(Actor[_Message]):
 
     def _on_move(self, process: Child, cause: Cause, state: ChildState) -> None:
         self._watchers.unpark_all()
+        self.entry.announce()
         if process.statistics().restarts:
             cause = Cause.STARTED
             RESTARTS.labels("tool").inc(state is ChildState.STARTING)
@@ -323,10 +363,15 @@ class Tool(Actor[_Message]):
     async def _watch(self, process: Child, *, task_status: trio.TaskStatus[None]) -> None:
         task_status.started()
         await process.wait_ended()
-        self._notify(_Recheck())
+        self._notify(Recheck())
         if not process.cancelled:
             # It ended by itself, so it is not one that the next daemon should bring back.
             await trio.sleep(_FORGET_ORDER_AFTER)
             if self._order and self._process is process:
                 self._order = None
                 await self._save_order()
+
+
+async def _wait_ended(process: Child | None) -> None:
+    if process:
+        await process.wait_ended()

@@ -26,12 +26,19 @@ class Workspaces:
         self.staging = staging
         self._own_folders = Path(os.path.realpath(home.session_folders))
         self._scratch = Path(os.path.realpath(home.scratch))
-        self._hidden = {home.path, home.key_file, *also_hidden, *credential_paths(environ)}
+        self._homes = user_homes(environ)
+        self._always_hidden = {home.path, home.key_file, *credential_paths(environ)}
         # Kept, or a command could uncover what a link led to by removing the link.
-        self._first_targets = resolved(self._hidden) | linked_files(
-            self._hidden, user_homes(environ)
-        )
-        too_wide = start == Path("/") or start in user_homes(environ)
+        self._first_targets = self._targets(self._always_hidden)
+        self._start = start
+        self.hide(also_hidden)
+
+    def hide(self, paths: Iterable[Path]) -> None:
+        """These take the place of those that were given before."""
+        self._hidden = self._always_hidden | (also := set(paths))
+        self._targets_kept = self._first_targets | self._targets(also)
+        start = self._start
+        too_wide = start == Path("/") or start in self._homes
         is_storable = as_text(start) == str(start)
         is_usable = not too_wide and is_storable and not self._is_hidden(start)
         self._default = start if is_usable else None
@@ -92,7 +99,10 @@ class Workspaces:
                     await self.staging.remove_leftovers([old])
 
     def _find_hidden(self) -> set[Path]:
-        return resolved(self._hidden) | self._first_targets
+        return resolved(self._hidden) | self._targets_kept
+
+    def _targets(self, paths: set[Path]) -> set[Path]:
+        return resolved(paths) | linked_files(paths, self._homes)
 
     def _is_hidden(self, path: Path) -> bool:
         return Workspace(Path("/"), self._find_hidden).is_hidden(path)

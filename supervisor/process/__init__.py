@@ -4,16 +4,21 @@ from .environment import clean_environment
 from .guardian import guard
 from .marks import new_run
 from .ports import TreePort
-from .sweep import end_runs
+from .sweep import end_runs, waiting_out_descriptor_shortage
 from .tree import ProcessTree, Spawner, describe_exit
+from .vitals import any_suspended, proportional_memory, resident_memory
 
 __all__ = [
     "ProcessTree",
     "Spawner",
     "TreePort",
+    "any_suspended",
     "clean_environment",
     "describe_exit",
     "end_runs",
     "guard",
     "new_run",
+    "proportional_memory",
+    "resident_memory",
+    "waiting_out_descriptor_shortage",
 ]

@@ -37,11 +37,11 @@ class Members:
         self._belongs = belongs
         self._out_of_reach = {os.getpid()}
 
-    async def end(self, grace: float) -> None:
-        """SIGTERM, then SIGKILL after `grace` seconds. Finishes even if cancelled."""
+    async def end(self, grace: float, stop_signal: int = signal.SIGTERM) -> None:
+        """That signal, then SIGKILL after `grace` seconds. Finishes even if cancelled."""
         with trio.move_on_after(grace, shield=True):
-            # A stopped process acts on SIGTERM only once it is continued.
-            await self.wait_gone(signal.SIGTERM, signal.SIGCONT)
+            # A stopped process acts on a signal only once it is continued.
+            await self.wait_gone(stop_signal, signal.SIGCONT)
             return
         with trio.CancelScope(shield=True):
             await self.wait_gone(signal.SIGKILL)

@@ -31,6 +31,7 @@ class ProcessTree:
         leader: subprocess.Popen[bytes],
         mark: int,
         grace: float,
+        stop_signal: int,
         on_output: Callable[[bytes], None],
     ) -> None:
         output = leader.stdout or leader.stderr
@@ -40,6 +41,7 @@ class ProcessTree:
         self._leader = leader
         self._mark = mark
         self._grace = grace
+        self._stop_signal = stop_signal
         self._on_output = on_output
         self._members = Members(system, self._owns)
         self._output = output.fileno()
@@ -65,7 +67,7 @@ class ProcessTree:
 
     async def end(self) -> None:
         """End every process of the tree. Finishes even if cancelled."""
-        await self._members.end(self._grace)
+        await self._members.end(self._grace, self._stop_signal)
         self._read(_LARGEST_PIPE)
 
     def _owns(self, pid: int) -> bool:
@@ -117,6 +119,7 @@ class Spawner:
         cwd: Path,
         on_output: Callable[[bytes], None],
         grace: float,
+        stop_signal: int = signal.SIGTERM,
         env: Mapping[str, str] | None = None,
         stdin: int = subprocess.DEVNULL,
         stdout: int | None = None,
@@ -130,7 +133,7 @@ class Spawner:
         await trio.lowlevel.checkpoint()
         mark = make_mark(self.run, next(self._serials))
         leader = self._spawn(argv, cwd, env or {}, stdin, stdout, pass_fds, mark)
-        tree = ProcessTree(self._system, leader, mark, grace, on_output)
+        tree = ProcessTree(self._system, leader, mark, grace, stop_signal, on_output)
         try:
             # A child outlives the block's cancellation, where a plain task would stop draining
             # and leave a program that writes during its shutdown blocked on the pipe.

@@ -11,6 +11,7 @@ from roost.actors.redaction import Redactor
 from roost.actors.runtime import Runtime
 from roost.actors.session import Roster, Sessions
 from roost.actors.session.session import Session
+from roost.actors.tool import ToolPool
 from roost.actors.workspace.sandbox import Bubblewrap
 from roost.actors.workspace.workspaces import Workspaces
 from roost.state.config import AgentConfig, Config, ProviderConfig
@@ -33,7 +34,7 @@ async def sessions(store, model, tmp_path, nursery):
             config.agent,
             Models(config, tmp_path, {"KEY": KEY}),
             http,
-            tools=None,
+            tools=ToolPool(config, runtime, None, http),
             workspaces=Workspaces(Staging(Home(tmp_path / "home"), store), tmp_path, [], {}),
             bubblewrap=Bubblewrap(runtime.spawner),
             approvals=Approvals(store, 60),

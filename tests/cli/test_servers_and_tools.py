@@ -27,7 +27,9 @@ def test_the_example_is_built_run_called_moved_and_removed(daemon):
     assert (failed.returncode, failed.stderr.count("unrecognized arguments: --bogus")) == (1, 1)
     tool = ok(cli("tool", "run", "notes:latest", "--alias", "n", "--", "--database", "a b")).strip()
     assert (daemon.home / "tools" / tool / "build/a b").exists()
-    assert re.search(rf"{tool} +n +running +notes:latest +127.0.0.1:\d+", ok(cli("tool", "list")))
+    assert re.search(
+        rf"{tool} +n +opentool +running +notes:latest +127.0.0.1:\d+", ok(cli("tool", "list"))
+    )
 
     assert json.loads(ok(cli("tool", "call", "n", "remember", "-", input='{"text": "é"}'))) == {
         "id": 1

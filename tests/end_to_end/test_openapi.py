@@ -39,7 +39,8 @@ def operations(served):
 
 def test_the_document_has_just_the_routes_that_are_served(served):
     described = {(method, re.sub("{.*?}", "t", path)) for method, path in operations(served)}
-    assert described == {route for route in routes_of("rho") if route[0] not in ("HEAD", "OPTIONS")}
+    routes = {route for route in routes_of("rho") if route[0] not in ("HEAD", "OPTIONS")}
+    assert described == {route for route in routes if route[1] != "/mcp"}
     assert len({each["operationId"] for each in operations(served).values()}) == len(described)
     assert all(each["summary"] for each in operations(served).values())
 

@@ -84,7 +84,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(load, saved):
         ('[providers.p]\nbase_url = "http://u:p@h"', "providers.p.base_url: must be a URL"),
         ('[providers.p]\nbase_url = "http://h"\napi_key_env = "sk-1"', "providers.p.api_key_env: "),
         ('[providers.p]\nbase_url = "http://h"\nextra_body.a = nan', "providers.p.extra_body: "),
-        ('[tools.t]\ncommand = ["x"]', 'tools.t.protocol: is missing; add it, such as "process"'),
+        ('[tools.t]\ncommand = ["x"]', 'tools.t.protocol: is missing; add it, such as "mcp"'),
         (TOOL.replace('["x"]', '"x y"'), "tools.t.command: is a string, but must be a list"),
         (TOOL.replace('["x"]', "[]"), "tools.t.command: must be a program"),
         (TOOL.replace('["x"]', '["x", 80]'), r"tools.t.command\[1\]: .* put it in quotes"),

@@ -16,8 +16,8 @@ Each reply is a list of actions:
     {"status": 429, "times": 2, "headers": {}}  first action only: refuse, so many times or always
 
 Like the real APIs it answers 400 to an empty message, a call with no result, a result with no call,
-reasoning that has been changed and a request over its context window. GET /requests lists what it
-was sent.
+reasoning that has been changed, a function that they would not take and a request over its context
+window. The model `blind` refuses images. GET /requests lists what it was sent.
 """
 
 import argparse
@@ -34,6 +34,7 @@ from time import sleep
 from typing import Any
 
 from anthropic_api import Anthropic
+from declarations import check_tools
 from openai_api import OpenAI
 from script import Json, Refusal, choose_actions, require
 
@@ -137,6 +138,9 @@ class Handler(BaseHTTPRequestHandler):
             raise Refusal("there is no such model", 404)
         require(body.get("stream"), "stream must be true")
         require(body.get("tools") != [], "tools must not be an empty list")
+        check_tools(body.get("tools") or [], body["model"])
+        if body["model"] == "blind" and '"image_url"' in json.dumps(body["messages"]):
+            raise Refusal("image input is not supported", 500)
         require(api.tokens <= self.server.window, api.too_long(self.server.window))
         if "status" in first and self.is_due(first):
             raise Refusal("refused as scripted", first["status"], first.get("headers"))

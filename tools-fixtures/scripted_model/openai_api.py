@@ -36,7 +36,7 @@ class OpenAI:
         check_history(messages)
         for message in messages:
             self._check_echoes(message)
-        asked_at = max(place for place, each in enumerate(messages) if each["role"] == "user")
+        asked_at = max(place for place, each in enumerate(messages) if _is_prompt(each))
         replies = [each for each in messages[asked_at:] if each["role"] == "assistant"]
         return messages[asked_at]["content"], turn_after(replies)
 
@@ -93,6 +93,11 @@ class OpenAI:
         return f"data: {json.dumps({**common, 'model': self._body['model'], **members})}\n\n"
 
 
+def _is_prompt(message: Json) -> bool:
+    """One that has parts carries the images of results."""
+    return message["role"] == "user" and isinstance(message["content"], str)
+
+
 def check_history(messages: list[Json]) -> None:
     require(messages[-1]["role"] in ("user", "tool"), "the last must be a prompt or a result")
     unanswered: set[str] = set()
@@ -100,7 +105,8 @@ def check_history(messages: list[Json]) -> None:
         role, calls, it = message["role"], message.get("tool_calls"), f"messages[{place}]"
         require(role in ("system", "user", "assistant", "tool"), f"{it} has an unknown role")
         require(message.keys() <= _MEMBERS, f"{it} has an unknown member")
-        require(calls != [] and (calls or (message.get("content") or "").strip()), f"{it} is empty")
+        has_content = str(message.get("content") or "").strip()
+        require(calls != [] and (calls or has_content), f"{it} is empty")
         if role == "tool":
             require(message["tool_call_id"] in unanswered, f"{it} answers no call")
             unanswered.remove(message["tool_call_id"])
@@ -108,7 +114,9 @@ def check_history(messages: list[Json]) -> None:
             break
         elif place:
             follows_reply = messages[place - 1]["role"] in ("assistant", "system")
-            require(role != "user" or follows_reply, f"{it} is a prompt that follows no reply")
+            require(
+                not _is_prompt(message) or follows_reply, f"{it} is a prompt that follows no reply"
+            )
             require(role != "assistant" or not follows_reply, f"{it} is a reply to nothing")
         for call in calls or ():
             function = call["function"]

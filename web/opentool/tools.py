@@ -74,7 +74,7 @@ def tool_routes(gate: Gate, views: Views) -> Blueprint:
     @routes.post("/<id>/stop")
     @allow(gate.own_user)
     async def stop(id: str) -> Any:
-        await pool.get(id).stop()
+        await pool.stop(id)
         return {"id": id}
 
     @routes.delete("/<id>")

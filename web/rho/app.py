@@ -1,15 +1,18 @@
 from attrs import frozen
 
 from ...actors.generation import Approvals
+from ...actors.reload import Reloader
 from ...actors.review import Reviews
 from ...actors.session import Sessions
 from ...actors.tool import ToolPool
 from ...state.store import Store
+from .. import mcp as mcp_web
 from ..access import key_holder
 from ..app import App
 from ..door import Door
 from .approvals import approval_routes
 from .chat import chat_routes
+from .configuration import configuration_routes
 from .failures import render_failure
 from .graphs import AnyText, graph_routes
 from .leases import lease_routes
@@ -33,12 +36,15 @@ class Services:
     approvals: Approvals
     tools: ToolPool
     reviews: Reviews
+    reloader: Reloader
+    mcp: mcp_web.Endpoint
 
 
 def rho_app(door: Door, services: Services) -> App:
     app = App("rho", door, unknown_routes=key_holder, max_body_size=MAX_BODY_SIZE)
     app.url_map.merge_slashes = False  # Or a path with two would be redirected to another id.
     app.url_map.converters["text"] = AnyText
+    app.larger_bodies[mcp_web.PATH] = mcp_web.MAX_BODY_SIZE
     app.register_error_handler(Exception, render_failure)
     for routes in (
         system_routes(services.sessions),
@@ -53,6 +59,8 @@ def rho_app(door: Door, services: Services) -> App:
         metric_routes(services.sessions, services.tools, services.reviews),
         review_routes(services.reviews, services.store),
         tool_routes(services.tools),
+        configuration_routes(services.reloader, services.tools),
+        mcp_web.mcp_routes(services.mcp),
         openapi_routes(app),
     ):
         app.register_blueprint(routes)

@@ -31,6 +31,8 @@ _STATUS_AND_CODE: dict[type, _Answer] = {
     actors.InvalidWorkspace: (400, "invalid_workspace"),
     actors.PriceUnknown: (400, "price_unknown"),
     actors.AutonomyDenied: (400, "autonomy_denied"),
+    state.ConfigError: (400, "invalid_configuration"),
+    actors.InvalidTool: (400, "invalid_configuration"),
     Unauthorized: (401, None),
     Forbidden: (403, "forbidden"),
     state.UnknownSession: (404, "not_found"),
@@ -40,10 +42,14 @@ _STATUS_AND_CODE: dict[type, _Answer] = {
     state.UnknownReview: (404, "not_found"),
     state.LeaseOwned: (409, "lease_owned"),
     state.GraphConflict: (409, None),
+    actors.ToolExists: (409, "tool_exists"),
+    actors.ToolConfigured: (409, "tool_configured"),
+    state.LimitReached: (409, "limit_reached"),
     Throttled: (429, "throttled"),
     actors.QueueFull: (429, "busy"),
     MailboxFull: (429, "busy"),
     state.StorageError: (500, "storage_failed"),
+    state.FileError: (500, "storage_failed"),
     actors.ProviderError: (502, "provider_failed"),
     actors.ToolStartFailed: (502, "tool_start_failed"),
     actors.ModelUnavailable: (503, "no_model"),
@@ -54,6 +60,7 @@ _STATUS_AND_CODE: dict[type, _Answer] = {
 # Where Rho answers the same fault in another way.
 _ON_ONE_PATH: dict[tuple[str, type], _Answer] = {
     ("/v1/chat", state.UnknownSession): (404, "session_not_found"),
+    ("/mcp", BodyTooLarge): (413, "body_too_large"),
     ("/v1/graph/sync", BodyTooLarge): (413, "body_too_large"),
 }
 

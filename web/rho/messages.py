@@ -9,6 +9,7 @@ from ...actors.session import Sessions
 from ...state.errors import UnknownSession
 from ...state.records import (
     AssistantMessage,
+    Image,
     StopReason,
     StoredMessage,
     ToolCall,
@@ -25,6 +26,12 @@ DEFAULT_MESSAGES = 50
 
 
 @frozen
+class MessageQuery(PageQuery):
+    images: bool = False
+    """Whether results come with their images, which can be megabytes each."""
+
+
+@frozen
 class ToolUse:
     id: str
     name: str
@@ -38,6 +45,7 @@ class ToolOutput:
     tool_use_id: str
     content: str
     is_error: bool = False
+    images: list[Image] = Factory(list)
 
 
 @frozen
@@ -67,24 +75,26 @@ def message_routes(sessions: Sessions) -> Blueprint:
     @routes.get("/sessions/<id>/messages")
     @allow(key_holder)
     @operation(UnknownSession)
-    async def list_session_messages(id: str, query: PageQuery) -> MessagePage:
+    async def list_session_messages(id: str, query: MessageQuery) -> MessagePage:
         """A page of the transcript, oldest first."""
         offset, limit = query.bounds(DEFAULT_MESSAGES)
         record, found = await sessions.messages(id, offset, limit)
         total = record.message_count
-        return MessagePage([*map(_message, found)], total, offset, limit, offset + limit < total)
+        shown = [_message(each, with_images=query.images) for each in found]
+        return MessagePage(shown, total, offset, limit, offset + limit < total)
 
     return routes
 
 
-def _message(stored: StoredMessage) -> Message:
+def _message(stored: StoredMessage, *, with_images: bool) -> Message:
     match stored.message:
         case UserMessage(text):
             shown = Message("user", text)
         case AssistantMessage(text, calls):
             shown = Message("assistant", text or (" " if calls else ""), [*map(_use, calls)])
-        case ToolResult(call_id, text, is_error, verdict):
-            shown = Message("user", text, [], [ToolOutput(call_id, text, is_error)], verdict)
+        case ToolResult(call_id, text, is_error, verdict, images):
+            output = ToolOutput(call_id, text, is_error, [*images] if with_images else [])
+            shown = Message("user", text, [], [output], verdict)
     if stored.stop_reason in (None, StopReason.COMPLETED):
         return shown
     return evolve(shown, stop_reason=stored.stop_reason, stop_detail=stored.stop_detail)

@@ -15,6 +15,7 @@ from werkzeug.routing import Rule
 
 from ...state.schema import Json, Schemas, alternatives, default_of, description_of
 from ...state.strict import keyed_fields
+from .. import mcp
 from ..access import allow, anyone, key_holder, rule_of
 from ..errors import BodyTooLarge, Forbidden, RequestError, Throttled, Unauthorized
 from .failures import Error, status_and_code
@@ -48,6 +49,8 @@ def document(app: Quart) -> Json:
     schemas = Schemas("#/components/schemas/")
     paths: dict[str, Json] = defaultdict(dict)
     for rule in app.url_map.iter_rules():
+        if rule.rule == mcp.PATH:  # That protocol has a schema of its own.
+            continue
         route = app.view_functions[rule.endpoint]
         if (described := operation_of(route)) is None:
             raise TypeError(f"the route {rule} is not described; add @operation")

@@ -7,8 +7,9 @@ from quart import Blueprint
 
 from ...actors.errors import ActorError
 from ...actors.session import Sessions
+from ...actors.tool import MCP, Tool
 from ...state.times import Time, timestamp
-from ...supervisor import NotRunning
+from ...supervisor import ChildState, NotRunning
 from ..access import allow, anyone, key_holder
 from .formats import VERSION, dollars, duration
 from .operation import operation
@@ -111,10 +112,14 @@ def system_routes(sessions: Sessions) -> Blueprint:
             budgets=Budgets(dollars(spent), unpriced, engine.config.max_daily_cost_usd),
             session_recovery_state="available",
             sessions=Subsystem("available", len(sessions.active())),
-            mcp=absent,
+            mcp=Subsystem("available", sum(map(_is_running_mcp, engine.tools))),
             skills=absent,
             hooks=absent,
             swift=absent,
         )
 
     return routes
+
+
+def _is_running_mcp(tool: Tool) -> bool:
+    return tool.protocol == MCP and tool.status().state is ChildState.RUNNING

@@ -4,7 +4,7 @@ from attrs import frozen
 from quart import Blueprint
 
 from ...actors.errors import ToolStartFailed, UnknownTool
-from ...actors.tool import ToolPool, ToolStatus
+from ...actors.tool import Json, ToolPool, ToolStatus
 from ...supervisor import MailboxFull, NotRunning
 from ..access import allow, key_holder
 from .operation import operation
@@ -25,6 +25,20 @@ class ToolLog:
     cursor: int
     gap: bool
     """Some output is no longer held."""
+
+
+@frozen
+class ToolFunction:
+    name: str
+    description: str
+    input_schema: Json
+
+
+@frozen
+class ToolFunctions:
+    status: ToolStatus
+    functions: list[ToolFunction] | None
+    """Null if it has not said."""
 
 
 def tool_routes(tools: ToolPool) -> Blueprint:
@@ -56,7 +70,7 @@ def tool_routes(tools: ToolPool) -> Blueprint:
     @operation(UnknownTool, NotRunning)
     async def stop_tool(id: str) -> ToolStatus:
         """Stop a tool, and answer once its whole process tree is gone."""
-        return await tools.get(id).stop()
+        return await tools.stop(id)
 
     @routes.post("/<id>/restart")
     @allow(key_holder)
@@ -64,6 +78,17 @@ def tool_routes(tools: ToolPool) -> Blueprint:
     async def restart_tool(id: str) -> ToolStatus:
         """Stop a tool and start it again."""
         return await tools.get(id).start(afresh=True)
+
+    @routes.get("/<id>/functions")
+    @allow(key_holder)
+    @operation(UnknownTool)
+    async def list_tool_functions(id: str) -> ToolFunctions:
+        """A tool's functions. One that has never said what they are is started."""
+        tool = tools.get(id)
+        if tool.kit.dialect.offer is None:
+            await tool.kit.survey.wait(tool)
+        offer = tool.kit.dialect.offer
+        return ToolFunctions(tool.status(), [*map(_function, offer.tools)] if offer else None)
 
     @routes.get("/<id>/logs")
     @allow(key_holder)
@@ -74,3 +99,7 @@ def tool_routes(tools: ToolPool) -> Blueprint:
         return ToolLog(id, page.output, page.cursor, page.gap)
 
     return routes
+
+
+def _function(entry: Json) -> ToolFunction:
+    return ToolFunction(entry["name"], entry.get("description", ""), entry["inputSchema"])

@@ -1,7 +1,7 @@
 """The life of an OpenTool server: its flags, its spec and its stop request."""
 
 import json
-import logging
+import secrets
 from contextlib import suppress
 
 import httpx2
@@ -9,20 +9,19 @@ import trio
 from attrs import evolve
 
 from ....state.config import ToolSettings
-from ....state.errors import StorageError
-from ....supervisor.process import ProcessTree, TreePort
+from ....supervisor.process import TreePort
 from ...errors import ActorError, CallFailed, ConnectionLost
 from ...redaction import Redactor
-from ..dialect import Call, Json, Receiver
-from ..entry import Entry
+from ..dialect import Call, Receiver
+from ..entry import Entry, SpecCache
 from ..listening import ListeningDialect
+from ..offer import Json, Offer, text_result
 from ..ports import Ports
 from ..program import Launch
 from .address import flags
+from .as_mcp import offer_of, result_of
 from .rpc import Rpc
 from .spec import inline_references
-
-logger = logging.getLogger(__name__)
 
 _EXIT_AFTER_STOP = 1.0
 _SIGN_OF_DEATH = 1.0  # A dead tool refuses a connection at once, where a busy one is slow.
@@ -36,29 +35,44 @@ class OpenToolDialect(ListeningDialect[Rpc]):
         http: httpx2.AsyncClient,
         redact: Redactor,
         ports: Ports | None,
+        source: str | None,
     ) -> None:
         super().__init__(entry, settings, ports)
         self._http = http
         self._redact = redact
+        self._cache = SpecCache(entry, source, offer_of)
 
-    async def wait_ready(self, tree: ProcessTree) -> None:
-        await super().wait_ready(tree)
+    async def wait_ready(self) -> None:
+        await super().wait_ready()
         with trio.move_on_after(self._settings.probe_timeout), suppress(ActorError):
             await self.load()
 
-    async def ask_to_stop(self, tree: ProcessTree) -> None:
+    async def ask_to_stop(self) -> None:
         with trio.move_on_after(self._settings.stop_grace) as waiting, suppress(ActorError):
             await self._link.stop()
             # Its clean-up comes before its answer, and some never exit by themselves.
             waiting.deadline = min(waiting.deadline, trio.current_time() + _EXIT_AFTER_STOP)
-            await tree.wait_gone()
+            await self._tree.wait_gone()
+
+    @property
+    def offer(self) -> Offer | None:
+        return self._cache.offer
+
+    async def request(self, method: str, params: Json, receiver: Receiver | None) -> Json:
+        """Its offer has only functions, so it is asked for nothing else."""
+        call = Call(secrets.token_hex(8), params["name"], params.get("arguments") or {})
+        try:
+            return result_of(await self.call(call))
+        except CallFailed as error:
+            return text_result(str(error), is_error=True)
+
+    @property
+    def spec(self) -> Json | None:
+        last_seen: Json | None = json.loads(self._cache.text or "null")
+        return last_seen
 
     async def load(self) -> Json:
-        spec = inline_references(await self._link.load())
-        try:
-            await self._entry.update(spec=json.dumps(spec))
-        except StorageError as error:
-            logger.warning("tool %s: its spec was not saved: %s", self._entry.record.id, error)
+        await self._cache.keep(spec := inline_references(await self._link.load()))
         return spec
 
     async def call(self, call: Call) -> Json:

@@ -10,7 +10,7 @@ from ....state.errors import Malformed
 from ....state.strict import parse_json
 from ...errors import CallFailed
 from ...redaction import Redactor
-from ..dialect import Json
+from ..offer import Json
 
 QUOTED = 2000
 _ESCAPED_FRAME = re.compile(r"(\w+)\\ndata:(.*)", re.S)

@@ -11,11 +11,10 @@ from ....supervisor.process import TreePort
 from ...errors import CallFailed
 from ...outbound import Enough, consume, is_event_stream, read_start
 from ...redaction import Redactor
-from ..dialect import Call, Json, Receiver
+from ..dialect import Call, Receiver
 from ..link import Link
+from ..offer import MAX_REPLY, Json
 from .replies import QUOTED, Replies, frames
-
-MAX_REPLY = 32 * 1024 * 1024
 
 
 class Rpc(Link):

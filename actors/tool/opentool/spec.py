@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..dialect import Json
+from ..offer import Json
 
 _PREFIX = "#/schemas/"
 _MAX_VALUES = 200_000

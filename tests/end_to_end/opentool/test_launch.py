@@ -245,7 +245,7 @@ def test_twenty_tools_start_at_once_while_a_stranger_holds_one_of_their_ports(da
 
 
 def test_a_fixed_port_is_never_changed_and_a_tool_that_is_never_ready_is_ended(daemon, census):
-    with socket.create_server(("127.0.0.1", port := Ports([]).assign("127.0.0.1"))):
+    with socket.create_server(("127.0.0.1", port := Ports().assign("127.0.0.1"))):
         never = unruly("--wait-for", "/never", ready_timeout=0.3, restart="never")
         daemon.start({"tools": {"fixed": unruly(port=port, restart="never"), "never": never}})
         assert (

@@ -1,0 +1,69 @@
+"""One call of a model's to a pooled function, and whether it may be made."""
+
+from attrs import frozen
+
+from ....state.autonomy import Autonomy
+from ....state.config import PooledSettings
+from ....supervisor import SupervisorError
+from ...builtin.errand import Errand, Need
+from ...errors import ActionFailed, ActorError
+from ...excerpt import OUTPUT_KEPT, Excerpt
+from ...gateway import Item, Patron
+from ...tool import Json, Tool, calls
+from .results import read_result
+
+_CANCELLED = "[This call was cancelled. It may have run in part or in full.]"
+
+
+def level_of(tool: Tool, function: str | None = None) -> Autonomy | None:
+    """The least at which it runs without asking, or that any of the tool's do. None is never."""
+    settings = tool.kit.settings
+    assert isinstance(settings, PooledSettings)
+    if isinstance(rule := settings.agents, list):
+        is_listed = bool(rule) if function is None else function in rule
+        return Autonomy.BASIC if is_listed else Autonomy.YOLO
+    return {"allow": Autonomy.BASIC, "ask": Autonomy.YOLO, "deny": None}[rule]
+
+
+@frozen
+class PooledCall:
+    _patron: Patron
+    _item: Item
+    _arguments: Json
+
+    async def run(self, errand: Errand) -> str:
+        """Raises `ActionFailed`, whatever becomes of the tool."""
+        try:
+            await errand.permit(self._need())
+            self._need()  # An approval may have taken longer than a reload.
+            result = await self._call(errand)
+        except ActionFailed:
+            raise
+        except (ActorError, SupervisorError) as error:
+            raise ActionFailed(_shortened(errand, f"This call failed: {error}")) from None
+        text, errand.images = read_result(result)
+        if result.get("isError"):
+            raise ActionFailed(_shortened(errand, text))
+        return _shortened(errand, text)
+
+    def _need(self) -> Need:
+        item = self._item
+        if (level := level_of(self._patron.pool.get(item.tool_id), item.name)) is None:
+            raise ActionFailed(f"This call was not run: agents may not use {item.tool_id}.")
+        because = f"the `agents` setting of {item.tool_id} does not allow it"
+        action = f"call {item.name} of the tool {item.tool_id}"
+        return Need(level, action, because if level is Autonomy.YOLO else "")
+
+    async def _call(self, errand: Errand) -> Json:
+        async def note_progress(notification: Json) -> None:
+            errand.bench.on_progress()
+
+        errand.so_far = lambda: _CANCELLED
+        params = {"name": self._item.name, "arguments": self._arguments}
+        return await self._patron.request(self._item.tool_id, calls.CALL, params, note_progress)
+
+
+def _shortened(errand: Errand, text: str) -> str:
+    excerpt = Excerpt(OUTPUT_KEPT)
+    excerpt.write(errand.bench.runtime.redact(text))
+    return excerpt.text()

@@ -1,0 +1,133 @@
+"""Which of the pool's functions one generation offers its model."""
+
+import logging
+import re
+from collections.abc import Collection, Sequence
+
+import trio
+
+from ....state.errors import Malformed
+from ....state.records import ToolCall
+from ...builtin.catalog import arguments_of
+from ...errors import UnknownTool
+from ...excerpt import shorten
+from ...gateway import Menu, Patron
+from ...model import Function, Model
+from ...tool import Tool
+from ..permissions import Permissions
+from . import finder
+from .call import PooledCall, level_of
+from .wording import Worded, word_all
+
+logger = logging.getLogger(__name__)
+
+LONGEST_INSTRUCTIONS = 2048
+
+_CULPRITS_TRIED = 5
+_PLACE = re.compile(r"(?:tools|function_?declarations)[.\[](\d{1,4})", re.IGNORECASE)
+_REFUSED = "The provider refused the functions of the user's other tools. Say so if it matters."
+
+
+class PooledFunctions:
+    def __init__(self, patron: Patron, permissions: Permissions, model: Model, room: int) -> None:
+        """`room` is in tokens."""
+        self._patron = patron
+        self._permissions = permissions
+        self._model = model
+        self._room = room
+        self._strictly_typed = "gemini" in f"{model.full_name} {model.config.base_url}".lower()
+        self._worded_as: tuple[Menu, bool] | None = None
+        self._worded: dict[str, Worded] = {}
+        self._offered: list[Worded] = []
+        self._promoted: list[str] = []
+        self._refused: set[str] = set()
+        self._all_refused = False
+
+    async def learn(self) -> None:
+        await self._patron.learn(self._may_use)
+
+    async def choose(self, slots: int) -> list[Function]:
+        """For the next request, since a tool may change its list at any time."""
+        menu = self._patron.menu()
+        if menu.shelves and (wording := (menu, self._strictly_typed)) != self._worded_as:
+            self._worded = await trio.to_thread.run_sync(word_all, *wording)
+            self._worded_as = wording
+        elif not menu.shelves:
+            self._worded, self._worded_as = {}, None
+        usable = self._usable()
+        chosen = self._within(usable, slots) if usable else {}
+        if chosen.keys() != usable.keys():
+            chosen = self._within(usable, slots - 1)
+        self._offered = [each for name, each in usable.items() if name in chosen]
+        left_out = [name for name in usable if name not in chosen]
+        functions = [each.function for each in self._offered]
+        return [*functions, finder.finder(left_out)] if left_out else functions
+
+    def instructions(self) -> list[str]:
+        """For the system prompt: what the tools that are on offer say about using them."""
+        if self._all_refused:
+            return [_REFUSED]
+        ids = {each.item.tool_id for each in self._offered}
+        said = [
+            f"The tool {shelf.alias} says:\n{shorten(text, LONGEST_INSTRUCTIONS)}"
+            for shelf in (self._worded_as[0].shelves if self._worded_as else ())
+            if shelf.tool_id in ids and (text := (shelf.offer.instructions or "").strip())
+        ]
+        return [shorten("\n\n".join(said), self._room // 2)] if said else []
+
+    def promote(self, names: Sequence[str]) -> None:
+        """These are the first to get room."""
+        self._promoted = list(dict.fromkeys([*names, *self._promoted]))
+
+    def parse(self, call: ToolCall) -> PooledCall | finder.Search | None:
+        """One that is known but not offered is called all the same, if that is permitted."""
+        if call.name == finder.NAME and (usable := self._usable()):
+            if not isinstance(query := arguments_of(call).get("query"), str):
+                raise Malformed("query: must be a string")
+            return finder.Search(query, [each.function for each in usable.values()], self.promote)
+        if worded := self._worded.get(call.name):
+            return PooledCall(self._patron, worded.item, worded.real_arguments(arguments_of(call)))
+        return None
+
+    def concede(self, refusal: str, request: Collection[Function]) -> bool:
+        """Give up the function that is blamed, then all but the plainest schemas, then all."""
+        if not self._offered:
+            return False
+        places = {int(place) for place in _PLACE.findall(refusal)[-1:]}
+        named = set(re.findall(r"[\w-]+", refusal))
+        named |= {each.name for place, each in enumerate(request) if place in places}
+        culprits = named & {each.function.name for each in self._offered}
+        if culprits and len(self._refused) < _CULPRITS_TRIED:
+            self._refused |= culprits
+            logger.warning("%s refuses %s", self._model.full_name, ", ".join(sorted(culprits)))
+        elif not self._strictly_typed:
+            self._strictly_typed, self._refused = True, set()
+        else:
+            self._all_refused = True
+        return True
+
+    def _may_use(self, tool: Tool, function: str | None = None) -> bool:
+        level = level_of(tool, function)
+        return level is not None and self._permissions.may_reach(level)
+
+    def _usable(self) -> dict[str, Worded]:
+        def is_usable(name: str, worded: Worded) -> bool:
+            try:
+                tool = self._patron.pool.get(worded.item.tool_id)
+            except UnknownTool:
+                return False
+            return name not in self._refused and self._may_use(tool, worded.item.name)
+
+        worded = {} if self._all_refused else self._worded
+        return {name: each for name, each in worded.items() if is_usable(name, each)}
+
+    def _within(self, usable: dict[str, Worded], slots: int) -> dict[str, Worded]:
+        """What was asked for last is there however large, or it could never be used."""
+        chosen: dict[str, Worded] = {}
+        room = self._room
+        promoted = [name for name in self._promoted if name in usable]
+        for name in dict.fromkeys([*promoted, *usable]):
+            if len(chosen) < slots and (usable[name].tokens <= room or [name] == promoted[:1]):
+                chosen[name] = usable[name]
+                room -= usable[name].tokens
+        return chosen

@@ -1,0 +1,57 @@
+"""An MCP result as text and images for a model."""
+
+import json
+from contextlib import suppress
+
+from ....state.records import Image
+from ...tool import Json, as_text
+
+MAX_IMAGES = 8
+MAX_IMAGE_SIZE = 5_000_000
+"""Characters of base64. Anthropic's limit is the lowest."""
+
+_SHOWN_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+
+
+def read_result(result: Json) -> tuple[str, tuple[Image, ...]]:
+    images: list[Image] = []
+    blocks = result["content"]
+    texts = [_text(block, images) for block in blocks]
+    # It should repeat the text, but some servers have only a summary there.
+    data, is_all_text = result.get("structuredContent"), all(b["type"] == "text" for b in blocks)
+    if data is not None and is_all_text and not _repeats(data, texts):
+        texts.append(as_text(data))
+    return "\n".join(texts), tuple(images)
+
+
+def _text(block: Json, images: list[Image]) -> str:
+    match block:
+        case {"type": "text", "text": str(text)}:
+            return text
+        case {"type": "resource_link", "uri": uri}:
+            return f"[A link to {block.get('name', '')}: {uri}]"
+        case {"type": "resource", "resource": {"text": str(text), "uri": uri}}:
+            return f"[{uri}]\n{text}"
+    media = block.get("resource", block)
+    kind, data = media.get("mimeType") or "binary data", media.get("data") or media.get("blob", "")
+    if kind not in _SHOWN_TYPES:
+        unseen = "which cannot be shown"
+    elif len(data) > MAX_IMAGE_SIZE or len(images) == MAX_IMAGES:
+        unseen = f"over the limit of {MAX_IMAGES} images of {MAX_IMAGE_SIZE * 3 // 4:,} bytes each"
+    else:
+        images.append(Image(kind, data))
+        return f"[{kind}]"
+    return f"[{kind}, {len(data) * 3 // 4:,} bytes, {unseen}]"
+
+
+def _repeats(data: object, texts: list[str]) -> bool:
+    """SDKs wrap a result that is no object, and give each item of a list a block of its own."""
+    values = [*map(_parsed, texts)]
+    inner = next(iter(data.values())) if isinstance(data, dict) and len(data) == 1 else data
+    return any(each in (values, texts) or each in (*values, *texts) for each in (data, inner))
+
+
+def _parsed(text: str) -> object:
+    with suppress(ValueError, RecursionError):
+        return json.loads(text)
+    return text

@@ -1,0 +1,39 @@
+"""How often a check is made, and when its failures end a run."""
+
+import math
+from collections.abc import Awaitable, Callable
+
+import trio
+
+from ...state.config import ToolSettings
+from ...supervisor import ChildFailed
+
+Check = Callable[[], Awaitable[str | None]]
+"""Returns what is wrong, or None."""
+
+FAILED_PROBES = 3
+SLOWEST_POLL = 0.25
+_FIRST_POLL = 0.01
+_PROBE_AGAIN = 1.0
+
+
+async def wait_until_sound(check: Check, settings: ToolSettings, problem: str) -> None:
+    """`problem` is what to report if the first check never ends."""
+    interval = _FIRST_POLL
+    with trio.move_on_after(timeout := settings.ready_timeout):
+        while found := await check():
+            problem = found
+            await trio.sleep(interval)
+            interval = min(interval * 1.2, SLOWEST_POLL)
+        return
+    raise ChildFailed(f"was not ready within its ready_timeout of {timeout:g} s: {problem}")
+
+
+async def keep_checking(check: Check, settings: ToolSettings) -> None:
+    """Ends only by raising `ChildFailed`."""
+    failures, problem = 0, None
+    while failures < FAILED_PROBES:
+        await trio.sleep(min(settings.probe_interval, _PROBE_AGAIN if problem else math.inf))
+        problem = await check()
+        failures = failures + 1 if problem else 0
+    raise ChildFailed(f"failed {FAILED_PROBES} probes in a row ({problem})")

@@ -1,0 +1,133 @@
+"""A server at a URL, over the SDK's transports, with the causes that those leave out."""
+
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from typing import Any
+
+import httpx2
+import trio
+from mcp import MCPError
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
+
+from ....state.config import ToolConfig
+from ...errors import ActorError, CallFailed, ConnectionLost
+from ...outbound import describe_failure, open_http_client
+from ...redaction import Redactor
+from ..offer import MAX_REPLY
+from .transport import Streams, Transport
+
+_QUOTED = 300
+_TOO_LONG = f"the tool's reply is over the limit of {MAX_REPLY:,} bytes"
+_NEEDS_CREDENTIAL = "; give it a credential in `headers`, since Roost cannot sign in with OAuth"
+
+
+class _Refusal(httpx2.RequestError):
+    """Of this kind, so that the SDK fails only that request, and gives this as the cause."""
+
+    def __init__(self, message: str, *, lost_session: bool = False) -> None:
+        super().__init__(message)
+        self.lost_session = lost_session
+
+
+class Remote(Transport):
+    def __init__(self, config: ToolConfig, redact: Redactor) -> None:
+        super().__init__()
+        self._url = config.url or ""
+        self._headers = config.headers
+        self._redact = redact
+        by_name = httpx2.URL(self._url).path.rstrip("/").endswith("/sse")
+        self._is_sse = config.transport == "sse" if config.transport else by_name
+
+    @asynccontextmanager
+    async def open(self) -> AsyncIterator[Streams]:
+        build = partial(
+            open_http_client,
+            headers={"Accept-Encoding": "identity", **self._headers},
+            event_hooks={"response": [self._inspect]},
+        )
+        http = await trio.to_thread.run_sync(build)
+        try:
+            if self._is_sse:
+                async with sse_client(
+                    self._url,
+                    httpx_client_factory=lambda *_, **__: http,
+                    max_sse_event_size=MAX_REPLY,
+                ) as streams:
+                    yield streams
+            else:
+                async with (
+                    http,
+                    streamable_http_client(
+                        self._url,
+                        http_client=http,
+                        max_sse_event_size=MAX_REPLY,
+                        keep_open_on_network_error=True,
+                    ) as streams,
+                ):
+                    yield streams
+        except* (httpx2.HTTPError, ValueError, RuntimeError) as group:
+            error: BaseException = group
+            while isinstance(error, BaseExceptionGroup):
+                error = error.exceptions[0]
+            self.fail(f"cannot be reached: {self._describe(error)}")
+
+    def explain(self, error: MCPError) -> ActorError | None:
+        match cause := error.__cause__:
+            case httpx2.ConnectError() | httpx2.ConnectTimeout() | _Refusal(lost_session=True):
+                self.fail(f"cannot be reached: {self._describe(cause)}")
+                return ConnectionLost(self._describe(cause), delivered=False)
+            case _Refusal():
+                return CallFailed(str(cause))
+            case httpx2.RequestError():
+                return ConnectionLost(self._describe(cause))
+        is_too_long = error.message.startswith("SSE stream failed") and "limit" in error.message
+        return CallFailed(_TOO_LONG) if is_too_long else None
+
+    def _describe(self, error: BaseException) -> str:
+        said = describe_failure(error) if isinstance(error, httpx2.RequestError) else str(error)
+        return self._redact(said.replace(self._url, "its url"))
+
+    async def _inspect(self, response: httpx2.Response) -> None:
+        kind = response.headers.get("content-type", "").lower()
+        if not kind.startswith("text/event-stream"):  # The SDK limits only those.
+            response.stream = _Limited(response.stream)
+        if not response.is_error or not (self._is_sse or response.request.method == "POST"):
+            return
+        status, body = response.status_code, (await response.aread()).decode(errors="replace")
+        # The specification says 404, and many servers say 400.
+        is_gone = status == 404 or (status == 400 and "session" in body.lower())
+        lost_session = is_gone and "mcp-session-id" in response.request.headers
+        needs_credential = status in (401, 403)
+        if _is_protocol_error(body) and not (lost_session or needs_credential or self._is_sse):
+            return
+        said = " ".join(self._redact(body)[:_QUOTED].split())
+        message = f"it answered with status {status}" + f" ({said})" * bool(said)
+        if self._is_sse:  # That transport would stop sending, and tell nobody.
+            self.fail(f"cannot be reached: {message}" + _NEEDS_CREDENTIAL * needs_credential)
+        raise _Refusal(message + _NEEDS_CREDENTIAL * needs_credential, lost_session=lost_session)
+
+
+class _Limited(httpx2.AsyncByteStream):
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._stream:
+            if (size := size + len(chunk)) > MAX_REPLY:
+                raise _Refusal(_TOO_LONG)
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+def _is_protocol_error(body: str) -> bool:
+    with suppress(ValueError, RecursionError):
+        match json.loads(body):
+            case {"jsonrpc": "2.0", "error": {"code": int(), "message": str()}}:
+                return True
+    return False

@@ -1,0 +1,30 @@
+"""What a tool has for its callers. Whatever it speaks, this is kept in MCP's form."""
+
+import json
+from typing import Any
+
+from attrs import Factory, frozen
+
+Json = dict[str, Any]
+
+MAX_REPLY = 32 * 1024 * 1024
+
+
+@frozen(eq=False)
+class Offer:
+    tools: list[Json] = Factory(list)
+    prompts: list[Json] = Factory(list)
+    resources: list[Json] = Factory(list)
+    templates: list[Json] = Factory(list)
+    instructions: str | None = None
+    version: str | None = None
+
+
+def as_text(value: object) -> str:
+    """JSON that can be stored and sent on, even if a tool has cut a string through an emoji."""
+    return json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
+
+
+def text_result(text: str, *, is_error: bool = False) -> Json:
+    storable = text.encode(errors="replace").decode()
+    return {"content": [{"type": "text", "text": storable}], "isError": is_error}

@@ -1,0 +1,148 @@
+"""`roost tool add` and `import`, and `roost reload`."""
+
+import os
+import shutil
+import sys
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from ..client import ApiError, Client
+from ..client.tools import ToolChanges
+from ..state.errors import Malformed
+from .client import connect
+from .errors import CommandError
+from .terminal import printable, tell
+
+Json = dict[str, Any]
+
+_RULES = ("ask", "allow", "deny")
+
+
+def table_of(
+    command: list[str], cwd: Path | None, env: list[str], headers: list[str], **settings: str | None
+) -> Json:
+    """The program and the folder are this shell's, which need not be the daemon's."""
+    if bool(command) == bool(settings["url"]):
+        raise CommandError("give either -- COMMAND or --url URL", 2)
+    table: Json = {**settings, "env": _pairs(env, "=", "--env NAME=VALUE")}
+    table["headers"] = _pairs(headers, ":", "--header 'NAME: VALUE'")
+    if (agents := settings["agents"]) and agents.lower() not in _RULES:
+        table["agents"] = [name.strip() for name in agents.split(",")]
+    if command:
+        program = command[0] if "/" in command[0] else shutil.which(command[0])
+        if program is None:
+            raise CommandError(f"there is no program {command[0]!r} on the PATH")
+        is_found = "/" not in command[0]
+        table["command"] = [str(Path(program).absolute()) if is_found else program, *command[1:]]
+    if command or cwd:
+        table["cwd"] = str((cwd or Path()).absolute())
+    return {key: value for key, value in table.items() if value}
+
+
+def add(name: str, table: Json, *, replace: bool) -> None:
+    with connect() as client:
+        is_new = bool(_add(client, name, table, replace).added)
+        status, functions = client.tools.functions(name)
+        if status.state in ("failed", "backoff") or (status.state == "stopped" and status.restarts):
+            if is_new:
+                client.tools.remove(name)
+            fate = "it has been removed" if is_new else f"see `roost tool logs {name}`"
+            last_words = (status.last_output or "").strip().splitlines()[-20:]
+            raise CommandError("\n".join([f"{name} {status.reason}", *last_words, fate]))
+    if functions is not None:
+        _announce(name, [each.name for each in functions], table.get("agents", "ask"))
+    elif status.state == "starting":
+        tell(f"{name} is added, and still starting; see `roost tool logs {name}`.")
+        if status.protocol == "mcp" and "command" in table:
+            tell("If it does not speak MCP, add it again with --replace --protocol process.")
+    else:
+        tell(f"{name} is added, and {status.state}.")
+
+
+def import_file(file: Path, agents: str | None, *, replace: bool) -> None:
+    """Each server stands or falls alone."""
+    from .editor_files import LeftOut, find_servers
+
+    try:
+        found = find_servers(file, os.environ, _ask_input)
+    except (Malformed, OSError) as error:
+        raise CommandError(f"{file}: {getattr(error, 'strerror', None) or error}") from None
+    failures, taken = 0, set[str]()
+    with connect() as client:
+        for server in found:
+            try:
+                table = server.table() | ({"agents": agents} if agents else {})
+                changes = _add(client, server.name, table, replace and server.name not in taken)
+            except LeftOut as reason:
+                outcome = f"left out, because {reason}"
+            except (Malformed, CommandError, ApiError) as error:
+                failures, outcome = failures + 1, f"NOT added: {error}"
+            else:
+                taken.add(server.name)
+                is_changed = changes.replaced or changes.adjusted
+                outcome = (
+                    "added" if changes.added else "replaced" if is_changed else "already there"
+                )
+            print(printable(f"{server.name}: {outcome}"), flush=True)
+    if failures:
+        raise CommandError(f"{failures} of {len(found)} servers could not be added")
+
+
+def reload() -> None:
+    with connect() as client:
+        try:
+            changes = client.reload()
+        except ApiError as error:
+            unchanged = "\nnothing has changed" * (error.code == "invalid_configuration")
+            raise CommandError(f"{error}{unchanged}") from None
+    print("The configuration is reloaded.")
+    for heading, names in (
+        ("Added", changes.added),
+        ("Removed", changes.removed),
+        ("Changed, and restarted if running", changes.replaced),
+        ("Changed with no restart", changes.adjusted),
+        ("Waiting for the daemon to be restarted", changes.needs_restart),
+    ):
+        if names:
+            print(printable(f"{heading}: {', '.join(names)}"))
+
+
+def _add(client: Client, name: str, table: Json, replace: bool) -> ToolChanges:
+    try:
+        return client.tools.add(name, table, replace=replace)
+    except ApiError as error:
+        if str(error).endswith("other settings"):
+            raise CommandError(f"{error}; to overwrite it, use --replace") from None
+        raise
+
+
+def _announce(name: str, functions: list[str], agents: object) -> None:
+    tell(f"{name} is added, with {len(functions)} functions: {', '.join(functions)}")
+    if unknown := sorted({*agents} - {*functions}) if isinstance(agents, list) else []:
+        tell(f"--agents names what it does not have: {', '.join(unknown)}")
+    elif agents == "ask":
+        tell("An agent needs an approval for each; --replace --agents allow lets them run.")
+
+
+def _pairs(entries: list[str], separator: str, form: str) -> dict[str, str]:
+    if any(separator not in entry for entry in entries):
+        raise CommandError(f"write it as {form}", 2)
+    pairs = (entry.partition(separator) for entry in entries)
+    return {name.strip(): value.strip() if separator == ":" else value for name, _, value in pairs}
+
+
+def _ask_input(id: str, definition: Json) -> str | None:
+    """With nobody to ask and no default, it is left to a variable."""
+    default = definition.get("default")
+    if not sys.stdin.isatty():
+        return None if default is None else str(default)
+    question = printable(str(definition.get("description") or id))
+    return _prompt(id, question, str(default or ""), bool(definition.get("password")))
+
+
+@cache
+def _prompt(id: str, question: str, default: str, is_secret: bool) -> str:
+    return str(typer.prompt(question, default or None, hide_input=is_secret, err=True))

@@ -1,0 +1,34 @@
+"""How the processes of a tree are doing."""
+
+from collections.abc import Collection
+from contextlib import suppress
+
+import psutil
+
+
+def resident_memory(pids: Collection[int]) -> int:
+    """In bytes. Quick, but a page that several of them share is counted for each."""
+    return sum(_memory_of(pid, shared_out=False) for pid in pids)
+
+
+def proportional_memory(pids: Collection[int]) -> int:
+    """In bytes, with each shared page divided among its users. Slow: call it in a thread."""
+    return sum(_memory_of(pid, shared_out=True) for pid in pids)
+
+
+def any_suspended(pids: Collection[int]) -> bool:
+    for pid in pids:
+        with suppress(psutil.Error):
+            if psutil.Process(pid).status() == psutil.STATUS_STOPPED:
+                return True
+    return False
+
+
+def _memory_of(pid: int, *, shared_out: bool) -> int:
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        with suppress(psutil.AccessDenied, AttributeError):  # Only Linux has it.
+            if shared_out:
+                return process.memory_full_info().pss
+        return process.memory_info().rss
+    return 0

@@ -1,0 +1,181 @@
+"""Adding, removing and reloading while the daemon runs."""
+
+import json
+import stat
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.daemon import tool, with_model
+from tests.support.mcp import UNRULY_MCP, unruly_mcp
+from tests.support.model import HANG, call, script
+from tests.support.opentool import unruly
+from tests.support.programs import is_alive
+from tests.support.waiting import until
+
+SLEEP = ["sleep", "300"]
+
+
+def ids(daemon):
+    return [each["id"] for each in daemon.get("/v1/tools")]
+
+
+def test_an_added_tool_is_live_durable_and_goes_without_a_trace(daemon, connect, census, tmp_path):
+    daemon.env["SECRET"] = "from the daemon"
+    client = connect(daemon.start())
+    options = ["-e", "A=${SECRET}=x", "--agents", "echo,typo", "--", *UNRULY_MCP]
+    with client.listening() as heard:
+        added = daemon.cli("tool", "add", "t", *options, "--pids", census.path, cwd=tmp_path)
+        assert next(heard)["method"] == "notifications/tools/list_changed"
+    assert (added.returncode, "does not have: typo" in added.stderr) == (0, True), added.stderr
+    file = daemon.home / "tools.toml"
+    assert (stat.S_IMODE(file.stat().st_mode), "${SECRET}" in file.read_text()) == (0o600, True)
+    daemon.kill()
+    described = connect(daemon.start()).call("t__describe")
+    assert (described["cwd"], described["env"]["A"]) == (str(tmp_path), "from the daemon=x")
+    assert daemon.cli("tool", "remove", "t").returncode == 0
+    assert (census.alive(), ids(daemon), list((daemon.home / "logs").iterdir())) == ([], [], [])
+    daemon.stop()
+    assert ids(daemon.start()) == []
+
+
+def test_add_refuses_with_the_cause_and_changes_nothing(daemon):
+    daemon.start({"tools": {"mine": tool(SLEEP)}})
+    assert daemon.cli("tool", "add", "p", "--protocol", "process", "--", *SLEEP).returncode == 0
+    before = (daemon.home / "tools.toml").read_text()
+    for arguments, problem in (
+        (["mine", "--replace", "--", *SLEEP], "already a tool mine in the configuration"),
+        (["p", "--", *SLEEP], "use --replace"),
+        (["../x", "--", *SLEEP], "id: must be 1 to 64 letters"),
+        (["x", "--", "no-such-program"], "no program 'no-such-program'"),
+        (["x"], "either -- COMMAND or --url"),
+        (["x", "--url", "example.com"], "tools.x.url: must be a URL"),
+        (["x", "-e", "A=${UNSET}", "--", *SLEEP], "UNSET is not set"),
+        (["x", "--scope", "mine", "--", *SLEEP], 'tools.x.scope: must be "shared" or "session"'),
+        (["x", "--", sys.executable, "-c", "exit('no module')"], "no module\nroost: it has been"),
+    ):
+        refused = daemon.cli("tool", "add", *arguments)
+        assert (refused.returncode in (1, 2), problem in refused.stderr) == (True, True), refused
+    assert "roost reload" in daemon.cli("tool", "remove", "mine").stderr
+    assert ((daemon.home / "tools.toml").read_text().strip(), ids(daemon)) == (
+        before.strip(),
+        ["mine", "p"],
+    )
+
+
+def test_additions_at_once_all_last_and_keep_a_persons_comments(daemon):
+    daemon.home.mkdir()
+    own = '\ufeff# Mine\r\n[Tools.own]\r\nprotocol = "mcp" # why\r\ncommand = ["x"]\r\n'
+    (daemon.home / "tools.toml").write_bytes(own.encode())
+    daemon.start()
+    settings = {"protocol": "mcp", "command": ['a"b\n\\', "'''"], "env": {"A": "é"}, "cwd": None}
+    with ThreadPoolExecutor(10) as threads:
+        adding = threads.map(
+            lambda n: daemon.post("/v1/tools", id=f"t.{n}", settings=settings), range(10)
+        )
+        assert {each.status_code for each in adding} == {200}
+    assert not any(daemon.post("/v1/reload").json().values())
+    assert (len(ids(daemon)), "# why" in (daemon.home / "tools.toml").read_text()) == (11, True)
+
+
+def test_reload_restarts_only_what_has_changed(daemon, connect):
+    same = {"same": tool(SLEEP), "open": unruly()}
+    before = {"gone": tool(SLEEP), "changed": unruly(), "eased": unruly_mcp(), "idle": unruly_mcp()}
+    daemon.start({"tools": same | before | {"fixed": tool(["false"], restart="never")}})
+    connect(daemon).call("eased__echo")
+    running = ("same", "open", "gone", "changed", "eased")
+    pids = {id: daemon.wait_tool(id, state="running")["pid"] for id in running}
+    address = daemon.opentool.tools()["changed"]
+    after = {
+        "changed": unruly(env={"A": "1"}),
+        "eased": unruly_mcp(agents="allow", call_timeout=5),
+        "idle": unruly_mcp("--id-last"),
+        "fixed": tool(SLEEP),
+        "new": tool(SLEEP),
+    }
+    daemon.configure({"tools": same | after, "server": {"opentool_prefix": "/other"}})
+    reloaded = daemon.cli("reload")
+    assert reloaded.stdout.splitlines()[1:] == [
+        "Added: new",
+        "Removed: gone",
+        "Changed, and restarted if running: changed, idle, fixed",
+        "Changed with no restart: eased",
+        "Waiting for the daemon to be restarted: server.opentool_prefix",
+    ]
+    assert [id for id, pid in pids.items() if is_alive(pid)] == ["same", "open", "eased"]
+    assert daemon.opentool.call("changed", "describe")["env"]["A"] == "1"
+    assert daemon.opentool.tools()["changed"] == address
+    for id, state in (("new", "running"), ("fixed", "running"), ("idle", "stopped")):
+        daemon.wait_tool(id, state=state)
+
+
+@pytest.mark.parametrize("file", ["roost.toml", "home/tools.toml"])
+def test_a_wrong_configuration_leaves_the_old_one(daemon, file, tmp_path):
+    pid = daemon.start({"tools": {"t": tool(SLEEP)}}).wait_tool("t", state="running")["pid"]
+    daemon.configure({"tools": {"other": tool(SLEEP)}})
+    (tmp_path / file).write_text('[tools.x]\nprotocol = "mcp"\ncomand = ["x"]\n')
+    refused = daemon.cli("reload")
+    assert (refused.returncode, refused.stderr.splitlines()) == (
+        1,
+        [
+            f"roost: {tmp_path / file}: tools.x.comand: is not a known key; did you mean command?",
+            "roost: nothing has changed",
+        ],
+    )
+    assert (ids(daemon), is_alive(pid)) == (["t"], True)
+
+
+def test_reload_gives_new_prompts_the_new_rules_and_spares_a_running_one(daemon, model):
+    daemon.start(with_model(model) | {"tools": {"t": unruly_mcp(agents="allow")}})
+    working = daemon.detach(prompt := script([HANG]))
+    model.wait_asked(prompt)
+    (daemon.workspace / "private").write_text("secret")
+    agent = {"model": "claude/test", "hidden_paths": [str(daemon.workspace / "private")]}
+    daemon.configure(with_model(model, agent) | {"tools": {"t": unruly_mcp(agents="deny")}})
+    daemon.post("/v1/reload")
+    denied, hidden = daemon.use(call("t__echo"), call("Read", path="private"))
+    assert ("may not use t" in denied.text, hidden.is_error) == (True, True)
+    models = [each["model"] for each in daemon.get("/v1/sessions")]
+    assert (sorted(models), daemon.agent(working)["state"]) == (
+        ["claude/test", "local/test"],
+        "working",
+    )
+
+
+def test_a_restart_does_not_keep_an_on_demand_tool_but_a_start_does(daemon):
+    daemon.start({"tools": {id: unruly_mcp(idle_timeout=0.1) for id in ("started", "restarted")}})
+    daemon.order("started", "start")
+    daemon.order("restarted", "restart")
+    daemon.wait_tool("restarted", reason="idle")
+    assert daemon.tool("started")["state"] == "running"
+
+
+def test_import_adds_what_it_can_and_names_the_rest(daemon, connect, tmp_path):
+    program, *arguments = UNRULY_MCP
+    servers = {
+        "My Server!": {"command": program, "args": arguments, "env": {"N": 1}},
+        "off": {"command": "x", "disabled": True},
+        "roost": {"command": "/usr/bin/roost", "args": ["mcp"]},
+        "keyless": {"url": "http://127.0.0.1:9/mcp", "headers": {"K": "${input:api-key}"}},
+        "odd\x1b": {"args": []},
+    }
+    (file := tmp_path / "claude.json").write_text(json.dumps({"mcpServers": servers}))
+    imported = daemon.start().cli("tool", "import", file)
+    assert (imported.returncode, imported.stderr) == (
+        1,
+        "roost: 2 of 5 servers could not be added\n",
+    )
+    assert imported.stdout.splitlines() == [
+        "My-Server: added",
+        "off: left out, because it is disabled",
+        "roost: left out, because it is Roost itself",
+        "keyless: NOT added: tools.keyless.headers.K: API_KEY is not set; export it before you "
+        "start Roost",
+        "odd: NOT added: must have either a command or a url",
+    ]
+    assert connect(daemon).call("My-Server__describe")["env"]["N"] == "1"
+    assert "My-Server: already there" in daemon.cli("tool", "import", file).stdout
+    replaced = daemon.cli("tool", "import", file, "--replace", "--agents", "allow")
+    assert "My-Server: replaced" in replaced.stdout
+    until(lambda: ids(daemon) == ["My-Server"])

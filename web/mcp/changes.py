@@ -1,0 +1,66 @@
+"""Telling a client that a list, or a resource that it follows, has changed."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
+from functools import partial
+
+from ...actors.errors import ActorError
+from ...actors.gateway import Menu, Patron
+from ...actors.tool import Json, Notice
+from ...supervisor import SupervisorError, run_together
+
+Notify = Callable[[str, Json], Awaitable[None]]
+Subscriptions = dict[str, tuple[str, str]]
+
+_LISTS: dict[str, Callable[[Menu], object]] = {
+    "tools": lambda menu: {name: item.entry for name, item in menu.functions.items()},
+    "prompts": lambda menu: {name: item.entry for name, item in menu.prompts.items()},
+    "resources": lambda menu: (menu.addresses.resources, menu.addresses.templates),
+}
+
+
+async def follow_all(patron: Patron, subscriptions: Subscriptions) -> None:
+    """As far as their tools allow."""
+
+    async def follow(tool_id: str, uri: str) -> None:
+        with suppress(ActorError, SupervisorError):
+            await patron.follow(tool_id, uri)
+
+    await run_together(partial(follow, *target) for target in subscriptions.values())
+
+
+class Changes:
+    """Those from the moment that this is made."""
+
+    def __init__(self, patron: Patron, subscriptions: Subscriptions, known: Menu | None) -> None:
+        self.known = known
+        self._patron = patron
+        self._subscriptions = subscriptions
+        self._cursor = patron.pool.notices.end
+
+    async def tell(self, notify: Notify) -> None:
+        """For ever."""
+        updated: list[str] = []
+        while True:
+            menu = self._patron.menu()
+            for kind in _changed(self.known, menu):
+                await notify(f"notifications/{kind}/list_changed", {})
+            self.known = menu
+            for uri in dict.fromkeys(updated):
+                await notify("notifications/resources/updated", {"uri": uri})
+            batch = await self._patron.pool.notices.read(self._cursor)
+            self._cursor = batch.cursor
+            updated = [*self._subscriptions] if batch.gap else [*self._updated(batch.entries)]
+
+    def _updated(self, notices: list[Notice]) -> Iterator[str]:
+        for notice in notices:
+            if notice.uri and (tool_id := self._patron.follows(notice.tool_id, notice.uri)):
+                target = tool_id, notice.uri
+                as_written = [uri for uri, each in self._subscriptions.items() if each == target]
+                yield from as_written or [self._patron.menu().addresses.public(*target)]
+
+
+def _changed(old: Menu | None, new: Menu) -> list[str]:
+    if old is new:
+        return []
+    return [kind for kind, read in _LISTS.items() if old is None or read(old) != read(new)]

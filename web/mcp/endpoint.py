@@ -1,0 +1,143 @@
+"""The service that answers `/mcp`. It owns every request and stream, so they end with it."""
+
+import json
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import trio
+
+from ...actors.imports import preload
+from ...actors.tool import Json, ToolPool
+from ...supervisor import NotRunning, Supervisor, open_helpers, open_supervisor
+from ..sse import HEARTBEAT, HEARTBEAT_INTERVAL, frame
+from .changes import Changes, follow_all
+from .guests import Guest, Guests
+
+if TYPE_CHECKING:
+    from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
+Event = Mapping[str, Any]
+"""Of an ASGI response."""
+Send = Callable[[Event], Awaitable[None]]
+
+
+class Endpoint:
+    def __init__(self, pool: ToolPool, max_body_size: int) -> None:
+        self.guests = Guests(pool)
+        self._pool = pool
+        self._max_body_size = max_body_size
+        self._exchanges: Supervisor | None = None
+        self._manager: StreamableHTTPSessionManager | None = None
+        self._wanted = trio.Event()
+        self._loaded = trio.Event()
+
+    async def run(self, *, task_status: trio.TaskStatus[None]) -> None:
+        """The SDK is loaded for the first client, so a daemon that has none is spared it."""
+        self._loaded = trio.Event()
+        async with open_supervisor(ordered=True) as parts:
+            parts.start_soon("MCP server", self._run_sdk, essential=True)
+            async with open_supervisor() as self._exchanges:
+                task_status.started()
+                await trio.sleep_forever()
+
+    def post(
+        self,
+        session_id: str | None,
+        scope: Json,
+        body: bytes,
+        message: Json,
+        over: trio.CancelScope,
+    ) -> trio.MemoryReceiveChannel[Event]:
+        """The events of the response. Cancelling `over` cancels the request."""
+        return self._exchange(session_id, over, partial(self._answer, scope, body, message, over))
+
+    def stream(self, session_id: str, over: trio.CancelScope) -> trio.MemoryReceiveChannel[Event]:
+        """A session has one. A new one takes over, since the old may have died unnoticed."""
+        return self._exchange(session_id, over, partial(self._tell_changes, over))
+
+    async def _run_sdk(self, *, task_status: trio.TaskStatus[None]) -> None:
+        task_status.started()
+        await self._wanted.wait()
+        await preload(".sdk_server", str(__package__))
+        from .sdk_server import make_manager
+
+        self._manager = make_manager(self._pool, self._max_body_size)
+        async with self._manager.run():
+            self._loaded.set()
+            await trio.sleep_forever()
+
+    def _exchange(
+        self,
+        session_id: str | None,
+        over: trio.CancelScope,
+        work: Callable[[Guest, Send], Awaitable[None]],
+    ) -> trio.MemoryReceiveChannel[Event]:
+        if self._exchanges is None or self._exchanges.closing:
+            raise NotRunning("the daemon is starting or stopping")
+        sender, events = trio.open_memory_channel[Event](1)
+
+        async def exchange(*, task_status: trio.TaskStatus[None]) -> None:
+            task_status.started()
+            with sender, self.guests.visit(session_id) as guest, over:
+                await work(guest, sender.send)
+
+        self._exchanges.start_soon("MCP request", exchange)
+        return events
+
+    async def _answer(
+        self,
+        scope: Json,
+        body: bytes,
+        message: Json,
+        over: trio.CancelScope,
+        guest: Guest,
+        send: Send,
+    ) -> None:
+        match message:
+            case {"method": "initialize"}:
+                guest.last_menu = guest.patron.menu()
+            case {"method": "notifications/cancelled", "params": {"requestId": request_id}}:
+                guest.requests.get(json.dumps(request_id), trio.CancelScope()).cancel()
+        unread = [{"type": "http.request", "body": body}]
+
+        async def receive() -> Json:
+            if not unread:
+                await trio.sleep_forever()
+            return unread.pop()
+
+        key = json.dumps(message.get("id", id(over)))
+        guest.requests[key] = over
+        try:
+            self._wanted.set()
+            await self._loaded.wait()
+            assert self._manager
+            await self._manager.handle_request(scope | {"guest": guest}, receive, send)
+        finally:
+            if guest.requests.get(key) is over:
+                del guest.requests[key]
+
+    async def _tell_changes(self, over: trio.CancelScope, guest: Guest, send: Send) -> None:
+        async def write(text: str) -> None:
+            await send({"type": "http.response.body", "body": text.encode(), "more_body": True})
+
+        async def notify(method: str, params: Json) -> None:
+            await write(frame(json.dumps({"jsonrpc": "2.0", "method": method, "params": params})))
+
+        async def beat() -> None:
+            while True:
+                await write(HEARTBEAT)
+                await trio.sleep(HEARTBEAT_INTERVAL)
+
+        if guest.stream:
+            guest.stream.cancel()
+        guest.stream = over
+        changes = Changes(guest.patron, guest.subscriptions, guest.last_menu)
+        await send({"status": 200, "headers": [(b"content-type", b"text/event-stream")]})
+        try:
+            async with open_helpers() as helpers:
+                helpers.start_soon(beat)
+                helpers.start_soon(follow_all, guest.patron, guest.subscriptions)
+                await changes.tell(notify)
+        finally:
+            guest.last_menu = changes.known
