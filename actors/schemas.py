@@ -59,7 +59,7 @@ class _Rewriter:
         told = {key: schema[key] for key in _TOLD if schema.get(key) is not None}
         shapes = [self._shape(kind, schema, within) for kind in _types_of(schema, choices)]
         branches = [*_list(schema.get("anyOf")), *_list(schema.get("oneOf"))]
-        alternatives = [self.rewrite(each, within) for each in branches]
+        alternatives = [self.rewrite(_narrowing(schema, each), within) for each in branches]
         if len(shapes) == 1 and shapes[0].get("properties"):
             with_properties = [each for each in alternatives if each.get("properties")]
             is_top = within.count("") == 1
@@ -130,6 +130,13 @@ def _types_of(schema: Json, choices: list[Any]) -> list[str]:
     ]
     named = [each.lower() for each in stated if isinstance(each, str)]
     return [kind for kind in _TYPES if kind in named] or [k for k in _TYPES if k in implied]
+
+
+def _narrowing(schema: Json, branch: object) -> Json:
+    """An alternative that names no type has that of the schema around it."""
+    has_own = _dict(branch).keys() & {"type", "$ref"}
+    around = {} if has_own else {key: schema[key] for key in schema.keys() & {"type", "items"}}
+    return around | _dict(branch)
 
 
 def _merged(base: Json, over: Json) -> Json:

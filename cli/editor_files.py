@@ -65,9 +65,10 @@ def find_servers(file: Path, environ: Mapping[str, str], ask: Ask) -> list[Found
     except pyjson5.Json5DecoderException as error:
         raise Malformed(f"is not valid JSON: {_explain(str(error.message), text)}") from None
     top, project = _folded(data), _project_of(file.absolute())
-    settings = _folded(top.get("mcp"))
-    inputs = [each for each in top.get("inputs") or settings.get("inputs") or () if _folded(each)]
-    translator = partial(_Translator, environ, ask, {each.get("id"): each for each in inputs})
+    settings = _folded(top.get("mcp") or _folded(top.get("settings")).get("mcp"))
+    inputs = top.get("inputs") or settings.get("inputs")
+    inputs = [*map(_object, inputs)] if isinstance(inputs, list) else []
+    translator = partial(_Translator, environ, ask, {str(each.get("id")): each for each in inputs})
     sections = [(_section(top) or _section(settings) or _bare(data), project)]
     sections += [(_section(_folded(p)), Path(at)) for at, p in _object(top.get("projects")).items()]
     found = [
@@ -84,7 +85,7 @@ def find_servers(file: Path, environ: Mapping[str, str], ask: Ask) -> list[Found
 class _Translator:
     _environ: Mapping[str, str]
     _ask: Ask
-    _inputs: dict[Any, Json]
+    _inputs: dict[str, Json]
     _project: Path | None
 
     def table(self, data: object) -> Json:

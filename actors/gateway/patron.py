@@ -35,7 +35,7 @@ class Patron:
         shelves = (
             Shelf(tool.id, tool.entry.record.alias, offer)
             for tool in self._usable()
-            if (offer := (self._own_copy(tool) or tool).kit.dialect.offer)
+            if (offer := (self._own_copy(tool) or tool).kit.dialect.offer or tool.kit.dialect.offer)
         )
         return _menu(tuple(shelves), self._naming)
 

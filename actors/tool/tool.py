@@ -113,6 +113,10 @@ class Tool(Actor[Order]):
 
     async def summon(self) -> Run:
         """Rouse it, and wait until it runs."""
+        if self._is_up and self.status().state is ChildState.STOPPING:
+            await self.wait_settled()  # It is ending by itself, and may or may not be restarted.
+            if self.is_halted:
+                return await self.wait_running()
         await self.rouse()
         try:
             return await self.wait_running()

@@ -22,6 +22,7 @@ env = { Token = "a ${SECRET} b", Literal = "$${SECRET} $SECRET" }
 restart = "on-failure"
 cwd = "sub"
 """
+MCP = '[tools.t]\nprotocol = "mcp"\n'
 TOOL = '[tools.t]\nprotocol = "process"\ncommand = ["x"]\n'
 
 
@@ -91,6 +92,17 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(load, saved):
         (TOOL.replace(".t]", '."../t"]'), 'tools."../t": must be 1 to 64 letters'),
         (TOOL + 'env = { A = "${UNSET}" }', "tools.t.env.A: UNSET is not set"),
         (TOOL + "stop_grace = nan", "tools.t.stop_grace: must be from 0"),
+        (TOOL + 'agents = "yes"', 'tools.t.agents: must be "ask" or "allow" or "deny" or a list'),
+        (TOOL + 'scope = "session"', 'tools.t.scope: needs protocol = "mcp"'),
+        (TOOL + 'headers.A = "b"', "tools.t.headers: is for a server that has a url"),
+        (TOOL + "probe = {}", "tools.t.probe: must have just one of"),
+        (MCP, "tools.t.command: is missing; add it, or a url"),
+        (MCP + 'url = "http://h"\ncwd = "."', "tools.t.cwd: is for a program"),
+        (MCP + 'url = "ws://h"', "tools.t.url: must be a URL"),
+        (
+            MCP + 'url = "http://h"\nheaders.A = "a\\r\\nB: c"',
+            "tools.t.headers.A: must be one line",
+        ),
         (CLEAN.encode("utf-16"), "is not UTF-8 text; save it as UTF-8"),
         ("#" * 2_000_000, "is longer than the limit"),
     ],

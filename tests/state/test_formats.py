@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from roost.actors.tool import Offer
 from roost.state import (
     generations,
     leases,
@@ -25,7 +26,7 @@ from roost.state.errors import GraphConflict, LeaseOwned
 from roost.state.graph import ledger
 from roost.state.graph.records import KINDS
 from roost.state.migrations import MIGRATIONS
-from roost.state.records import ToolResult
+from roost.state.records import Image, ToolResult
 from roost.state.store import open_store
 from tests.support.graphs import node
 from tests.support.reviews import BUG
@@ -41,6 +42,18 @@ def open_sample(tmp_path, version):
     with closing(sqlite3.connect(tmp_path / "db")) as db:
         db.executescript((SAMPLES / f"{version}.sql").read_text("utf-8"))
     return open_store(tmp_path / "db")
+
+
+async def test_format_5_opens_whole(tmp_path):
+    with open_sample(tmp_path, 5) as store:
+        [record] = await store.read(sessions.page, 0, 10)
+        _, (_, _, result, _) = await store.read(sessions.messages, record.id, 0, 100)
+        view = await store.read(recall.load_view, record.id)
+        [tool] = (await store.read(tools.load)).values()
+
+    assert result.message.images == (Image("image/png", "iVBORw0KGgo="),)
+    assert view.images_from == {"local/blind": 3}
+    assert (Offer(**json.loads(tool.spec)).prompts[0]["name"], len(tool.spec_of)) == ("greet", 64)
 
 
 async def test_format_4_opens_whole(tmp_path):

@@ -6,6 +6,7 @@ import sys
 from contextlib import asynccontextmanager, contextmanager
 
 import httpx2
+import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
@@ -14,6 +15,8 @@ from .waiting import DEADLINE
 
 UNRULY_MCP = [sys.executable, str(FIXTURES / "unruly_mcp.py")]
 ACCEPT = {"Accept": "application/json, text/event-stream"}
+# The SDK's HTTP client leaves httpx2's generators to the garbage collector.
+SDK_WARNINGS = pytest.mark.filterwarnings("ignore:Async generator 'http:ResourceWarning")
 
 
 def unruly_mcp(*options, **settings):

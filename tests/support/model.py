@@ -21,7 +21,7 @@ def say(text, times=1):
     return {"text": text, "times": times}
 
 
-def call(name, **arguments):
+def call(name, /, **arguments):
     return {"call": name, "arguments": arguments}
 
 

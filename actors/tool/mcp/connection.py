@@ -74,6 +74,8 @@ class Connection:
                     self._opened.set()
                     await self._sift(arriving, sifted)
                     await trio.sleep_forever()  # Callers wait to hear how the run has ended.
+        except* ConnectionLost as lost:
+            self._transport.fail(f"cannot be reached: {lost.exceptions[0]}")
         finally:
             self._tasks = None
             self._transport.fail("lost its connection")

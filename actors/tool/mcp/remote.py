@@ -72,7 +72,7 @@ class Remote(Transport):
             error: BaseException = group
             while isinstance(error, BaseExceptionGroup):
                 error = error.exceptions[0]
-            self.fail(f"cannot be reached: {self._describe(error)}")
+            raise ConnectionLost(self._describe(error)) from None
 
     def explain(self, error: MCPError) -> ActorError | None:
         match cause := error.__cause__:

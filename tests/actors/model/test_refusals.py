@@ -37,6 +37,21 @@ def test_each_providers_overflow_is_recognised(body):
 
 
 @pytest.mark.parametrize(
+    ("status", "body", "objection"),
+    [
+        (400, "Invalid schema for function 't__thinking': no items", Objection.FUNCTIONS),
+        (400, "tools.9.custom.input_schema: does not support oneOf", Objection.FUNCTIONS),
+        (500, "JSON schema conversion failed", Objection.FUNCTIONS),
+        (400, "unknown variant `image_url`, expected `text`", Objection.IMAGES),
+        (404, "No endpoints found that support image input", Objection.IMAGES),
+        (500, "<html><img src=image.png>", None),
+    ],
+)
+def test_an_objection_to_functions_or_images_is_recognised(status, body, objection):
+    assert getattr(refusal(status, body), "objection", None) is objection
+
+
+@pytest.mark.parametrize(
     ("headers", "seconds"),
     [
         ({"retry-after": "7"}, 7),

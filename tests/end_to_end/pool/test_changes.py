@@ -136,7 +136,7 @@ def test_reload_gives_new_prompts_the_new_rules_and_spares_a_running_one(daemon,
     daemon.post("/v1/reload")
     denied, hidden = daemon.use(call("t__echo"), call("Read", path="private"))
     assert ("may not use t" in denied.text, hidden.is_error) == (True, True)
-    models = [each["model"] for each in daemon.get("/v1/sessions")]
+    models = [daemon.get(f"/v1/sessions/{s['id']}")["model"] for s in daemon.get("/v1/sessions")]
     assert (sorted(models), daemon.agent(working)["state"]) == (
         ["claude/test", "local/test"],
         "working",

@@ -11,9 +11,11 @@ import trio
 from mcp import MCPError
 
 from tests.support.daemon import Daemon, tool
-from tests.support.mcp import McpSession, official_client, unruly_mcp
+from tests.support.mcp import SDK_WARNINGS, McpSession, official_client, unruly_mcp
 from tests.support.opentool import unruly
 from tests.support.waiting import eventually, until
+
+pytestmark = SDK_WARNINGS
 
 EVERY_CLIENT = pytest.mark.parametrize(
     "options",
@@ -212,7 +214,7 @@ def test_the_sdk_is_not_loaded_until_it_is_needed(daemon, connect):
 
     def is_loaded():
         maps = psutil.Process(daemon.process.pid).memory_maps()
-        return any("pydantic_core" in each.path for each in maps)
+        return any("cryptography" in each.path for each in maps)
 
     assert not is_loaded()
     connect(daemon)

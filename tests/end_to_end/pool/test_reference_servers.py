@@ -9,10 +9,12 @@ import pytest
 import trio
 
 from tests.support.daemon import ROOST, Daemon, with_model
-from tests.support.mcp import official_client
+from tests.support.mcp import SDK_WARNINGS, official_client
 from tests.support.model import call, script
 from tests.support.programs import FIXTURES, require
 from tests.support.waiting import until
+
+pytestmark = SDK_WARNINGS
 
 INSTALLED = FIXTURES / "mcp-servers" / "node_modules" / ".bin"
 SLOW = "everything__trigger-long-running-operation"

@@ -1,7 +1,7 @@
 """MCP servers at a URL, against the official SDK's server."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -12,6 +12,14 @@ from tests.support.waiting import until
 
 TOKEN = "remote-token-0123456789"
 PATHS = ["mcp", "sse", "modern"]
+# The SDK leaves httpx2's generators to the garbage collector, of which only tests would be told.
+ENV = {"TOKEN": TOKEN, "PYTHONWARNINGS": "default,ignore:Async generator 'http:ResourceWarning"}
+
+
+@pytest.fixture
+def daemon(daemon):
+    daemon.env |= ENV
+    return daemon
 
 
 def remote(url, token="${TOKEN}", **settings):
@@ -30,7 +38,7 @@ def roost(tmp_path_factory, address):
     tools = {path: remote(f"{address}/{path}") for path in PATHS}
     tools |= {f"locked-{p}": remote(f"{address}/{p}", "wrong-token-0123") for p in PATHS[:2]}
     with closing(Daemon(tmp_path_factory.mktemp("roost"))) as daemon:
-        daemon.env["TOKEN"] = TOKEN
+        daemon.env |= ENV
         yield daemon.start({"tools": tools})
 
 
@@ -79,14 +87,13 @@ def test_a_refused_credential_is_named_as_the_cause_and_not_shown(roost, name):
 
 @pytest.mark.parametrize("path", PATHS)
 def test_a_server_that_goes_away_fails_its_call_and_is_met_again(daemon, connect, path, tmp_path):
-    with ThreadPoolExecutor() as threads:
+    with ThreadPoolExecutor() as threads, ExitStack() as stack:
         with run_server("remote_mcp.py", "--token", TOKEN) as address:
             client = connect(daemon.start({"tools": {"t": remote(f"{address}/{path}", TOKEN)}}))
             call = {"name": "t__hang", "arguments": {"marker": str(tmp_path / "marker")}}
             begun = client.begin("tools/call", **call, _meta={"progressToken": 1})
-            next(said := begun.__enter__())
+            next(said := stack.enter_context(begun))
         assert next(said)["result"]["isError"]
-        begun.__exit__(None, None, None)
         waiting = threads.submit(client.call, "t__add", a=1, b=2)
         with run_server("remote_mcp.py", "--token", TOKEN, "--port", address.rpartition(":")[2]):
             assert waiting.result() == 3
