@@ -14,6 +14,7 @@ from .waiting import until
 
 CHECKOUT = Path(__file__).parents[2]
 FIXTURES = CHECKOUT / "tools-fixtures"
+MODEL_FILE = CHECKOUT / ".cache/smol.gguf"
 
 
 def require(present, what):

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
+from typing import Any
 
 from attrs import frozen
 
@@ -60,11 +61,13 @@ class Visit:
 
 
 async def list_tools(visit: Visit) -> Json:
-    return {"tools": _entries((await _listed(visit)).functions)}
+    functions = (await _listed(visit)).functions
+    return {"tools": [_function(name, item.entry) for name, item in functions.items()]}
 
 
 async def list_prompts(visit: Visit) -> Json:
-    return {"prompts": _entries((await _listed(visit)).prompts)}
+    prompts = (await _listed(visit)).prompts
+    return {"prompts": [item.entry | {"name": name} for name, item in prompts.items()]}
 
 
 async def list_resources(visit: Visit) -> Json:
@@ -197,9 +200,18 @@ async def _listed(visit: Visit) -> Menu:
     return await visit.menu()
 
 
-def _entries(items: Mapping[str, Item]) -> list[Json]:
-    """Roost runs nothing as a task."""
-    return [item.entry | {"name": name, "execution": None} for name, item in items.items()]
+def _function(name: str, entry: Json) -> Json:
+    """Without what holds only between Roost and its server: tasks, and arguments as headers."""
+    return entry | {"name": name, "inputSchema": _unmarked(entry["inputSchema"]), "execution": None}
+
+
+def _unmarked(schema: Any) -> Any:
+    if not isinstance(schema, dict):
+        return schema
+    unmarked = {key: value for key, value in schema.items() if key != "x-mcp-header"}
+    if isinstance(properties := schema.get("properties"), dict):
+        unmarked["properties"] = {name: _unmarked(each) for name, each in properties.items()}
+    return unmarked
 
 
 def _find(visit: Visit, items: Mapping[str, Item], name: str, kind: str) -> Item:

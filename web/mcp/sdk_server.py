@@ -36,7 +36,7 @@ class _PoolServer(Server[Any]):
             title="Roost",
             description=INSTANCE,
             cache_hints=dict.fromkeys(CACHEABLE_METHODS, CacheHint()),  # type: ignore[arg-type]
-            # An argument is a header only on the way to its own server, which checks it.
+            # No argument is a header here. Without this, each call would list them all to see.
             get_tool_input_schema=lambda name: None,
         )
         for method, handler in HANDLERS.items():

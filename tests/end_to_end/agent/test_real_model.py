@@ -7,10 +7,9 @@ import httpx2
 import psutil
 import pytest
 
-from tests.support.programs import CHECKOUT, FIXTURES, is_alive, require
+from tests.support.programs import FIXTURES, MODEL_FILE, is_alive, require
 from tests.support.waiting import until
 
-MODEL_FILE = CHECKOUT / ".cache/smol.gguf"
 SERVER = ["llama-server", "-m", str(MODEL_FILE), "--port", "{port}", "-c", "2048", "-np", "1"]
 
 

@@ -1,6 +1,8 @@
 """Servers from their makers' packages, called by an agent and by the official client."""
 
 import os
+import re
+import shutil
 import signal
 import subprocess
 from contextlib import closing
@@ -11,7 +13,7 @@ import trio
 from tests.support.daemon import ROOST, Daemon, with_model
 from tests.support.mcp import SDK_WARNINGS, official_client
 from tests.support.model import call, script
-from tests.support.programs import FIXTURES, require
+from tests.support.programs import FIXTURES, MODEL_FILE, require
 from tests.support.waiting import until
 
 pytestmark = SDK_WARNINGS
@@ -50,6 +52,28 @@ def test_an_agent_calls_them(roost, name):
     )
     assert (written.is_error, read.text, file in status.text) == (False, "café", True)
     assert ("5" in total.text, "[image/png]" in image.text, outside.is_error) == (True, True, True)
+
+
+@pytest.mark.parametrize("api", ["openai", "anthropic"])
+def test_llama_server_takes_their_schemas_and_a_history_with_an_image(roost, model, api):
+    require(shutil.which("llama-server") and MODEL_FILE.exists(), "`make test-programs`")
+    template = ["--chat-template-file", str(FIXTURES / "tool_calls.jinja")]
+    command = ["llama-server", "-m", str(MODEL_FILE), "--port", "{port}", "-np", "1", *template]
+    real = {
+        "api": api,
+        "command": command,
+        "context_window": 40_000,
+        "extra_body": {"max_tokens": 1},
+    }
+    roost.configure(
+        (config := with_model(model)) | {"providers": config["providers"] | {"real": real}}
+    )
+    assert roost.cli("reload").returncode == 0
+    session_id = roost.chat(script([call("everything__get-tiny-image")]))["session_id"]
+    logged = roost.output.read_text()
+    assert roost.chat("Thanks", session_id=session_id, model="real/smol")["turns_taken"] == 1
+    refusals = re.findall("asking again with less.*", roost.output.read_text().removeprefix(logged))
+    assert all("image input is not supported" in each for each in refusals)
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])

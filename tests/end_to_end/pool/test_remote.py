@@ -52,6 +52,7 @@ def client(roost):
 def test_it_is_called_with_its_headers(roost, client, name):
     assert client.try_call(f"{name}__add", a=1, b=2)["structuredContent"] == {"result": 3}
     assert text_of(client.try_call(f"{name}__route", region="Zürich")) == "Zürich"
+    assert "x-mcp-header" not in str(client.ask("tools/list"))
     assert (roost.tool(name)["state"], roost.tool(name)["pid"]) == ("running", None)
     assert roost.order(name, "stop")["state"] == "stopped"
     assert roost.opentool.call(name, "add", a=2, b=2)["structuredContent"] == {"result": 4}
