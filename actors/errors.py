@@ -110,6 +110,10 @@ class ToolExists(ActorError):
     pass
 
 
+class AlreadyAdded(ToolExists):
+    """So it could be replaced."""
+
+
 class ToolStartFailed(ActorError):
     pass
 

@@ -16,13 +16,13 @@ _CONNECT_TIMEOUT = 10.0
 
 def open_http_client(**options: Any) -> httpx2.AsyncClient:
     """For providers, hubs and MCP servers. Their callers bound the connections and the time."""
-    return _client(
-        timeout=httpx2.Timeout(None, connect=_CONNECT_TIMEOUT),
-        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=32),
+    defaults = {
+        "timeout": httpx2.Timeout(None, connect=_CONNECT_TIMEOUT),
+        "limits": httpx2.Limits(max_connections=None, max_keepalive_connections=32),
         # A proxy in the environment is for the internet. Prompts for a local model must stay here.
-        mounts={f"all://{host}": None for host in ("localhost", "127.0.0.1", "[::1]")},
-        **options,
-    )
+        "mounts": {f"all://{host}": None for host in ("localhost", "127.0.0.1", "[::1]")},
+    }
+    return _client(**defaults | options)
 
 
 def open_tool_client() -> httpx2.AsyncClient:

@@ -1,19 +1,27 @@
 """The actor that changes the configuration of a running daemon, one change at a time."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import trio
 from attrs import asdict, evolve, frozen
 
-from ..state.added_tools import AddedTools, configured_ids
-from ..state.config import Config
-from ..supervisor import Actor, Reply
-from .errors import ToolConfigured, ToolExists, UnknownTool
-from .tool import Changes, ToolPool
+from ..state.added_tools import AddedTools, Table, overlaid
+from ..state.config import Config, supervised
+from ..state.tool_tables import Unusable
+from ..supervisor import Actor, ChildState, Reply, run_together
+from .errors import AlreadyAdded, ToolConfigured, ToolExists, ToolStartFailed, UnknownTool
+from .tool import Changes, Tool, ToolPool
+
+T = TypeVar("T")
 
 _APPLIED_LIVE = {"log_level", "build_timeout", "auto_restore"}
+_RELOAD_PATIENCE = 3
+_PLAIN_PROGRAM_TRIAL = 1
+"""Seconds. With no protocol and no probe, it is ready before it has had the time to fail."""
+_LINES_QUOTED = 20
 
 
 @frozen
@@ -21,6 +29,8 @@ class Reloaded:
     tools: Changes
     needs_restart: list[str]
     """The keys that have changed, and that only the next daemon will heed."""
+    failing: dict[str, str]
+    """Why, for each tool that was started and has already failed."""
 
 
 @frozen
@@ -32,15 +42,15 @@ class _Change:
 class Reloader(Actor[_Change]):
     def __init__(
         self,
-        config: Config,
+        own: Config,
         load: Callable[[], Config],
         added: AddedTools,
         pool: ToolPool,
         adopt: Callable[[Config], None],
     ) -> None:
-        """`load` reads the configuration's own file. `adopt` is for all but the pool."""
+        """`own` is what `load` has read, with no added tools. `adopt` is for all but the pool."""
         super().__init__("the configuration")
-        self._first = self._config = config
+        self._first = self._own = own
         self._load = load
         self._added = added
         self._pool = pool
@@ -49,70 +59,116 @@ class Reloader(Actor[_Change]):
 
     async def reload(self) -> Reloaded:
         """If either file is wrong, nothing changes."""
-        reloaded: Reloaded = await self._mailbox.ask(partial(_Change, self._reload))
-        return reloaded
+        return await self._in_turn(self._reload)
 
-    async def add(self, name: str, table: dict[str, Any], *, replace: bool) -> Changes:
-        work = partial(self._add, name, table, replace)
-        changes: Changes = await self._mailbox.ask(partial(_Change, work))
-        return changes
+    async def add(self, name: str, table: Table, *, replace: bool, check: bool) -> Changes:
+        """With `check`, it is started, and if that fails all is put back as it was."""
+        return await self._in_turn(partial(self._add, name, table, replace, check))
 
     async def remove(self, name: str) -> None:
         """Of whatever kind, unless it is in the configuration's own file."""
-        if name in configured_ids(self._config):
-            await self._mailbox.ask(partial(_Change, partial(self._remove, name)), urgent=True)
+        if name in supervised(self._pool.config):
+            await self._in_turn(partial(self._remove, name), urgent=True)
         else:
             await self._pool.delete(name)
 
+    async def _in_turn(self, work: Callable[[], Awaitable[T]], *, urgent: bool = False) -> T:
+        """In a child of the actor's, so that a caller who hangs up leaves nothing half done."""
+        result: T = await self._mailbox.ask(partial(_Change, work), urgent=urgent)
+        return result
+
     def _handle(self, message: _Change) -> None:
-        async def in_turn() -> Any:
+        async def change() -> Any:
             async with self._turn:
                 return await message.work()
 
-        self._answer_later(message.reply, in_turn)
+        self._answer_later(message.reply, change)
 
     async def _reload(self) -> Reloaded:
-        config = await trio.to_thread.run_sync(lambda: self._added.join(self._load()))
-        self._pool.check(config)
-        relaunch_all = set(config.pass_env) != set(self._config.pass_env)
+        pool, own = self._pool, await trio.to_thread.run_sync(self._load)
+        excused = [name for name, tool in pool.config.tools.items() if isinstance(tool, Unusable)]
+        pool.check(config := await trio.to_thread.run_sync(self._added.join, own, excused))
+        relaunch_all = set(config.pass_env) != set(pool.config.pass_env)
+        self._own = own
         self._adopt(config)
-        changes = await self._apply(config, relaunch_all=relaunch_all)
+        changes = await pool.apply(config, relaunch_all=relaunch_all)
         first, wanted = asdict(self._first.server), asdict(config.server)
         waiting = [key for key in wanted if key not in _APPLIED_LIVE and wanted[key] != first[key]]
-        return Reloaded(changes, [f"server.{key}" for key in waiting])
+        failing = await self._find_failing([*changes.added, *changes.replaced])
+        return Reloaded(changes, [f"server.{key}" for key in waiting], failing)
 
-    async def _add(self, name: str, table: dict[str, Any], replace: bool) -> Changes:
-        tool, present = self._added.check(name, table), self._config.tools.get(name)
+    async def _add(self, name: str, given: Table, replace: bool, check: bool) -> Changes:
+        pool, before = self._pool, self._pool.config
         text = await trio.to_thread.run_sync(self._added.read)
-        if name in configured_ids(self._config) and name not in self._added.names(text):
-            raise ToolExists(f"there is already a tool {name} in the configuration")
-        if present == tool:
-            return Changes()
-        if (present or name in self._added.names(text)) and not replace:
-            raise ToolExists(f"there is already a tool {name}, with other settings")
-        config = evolve(self._config, tools=self._config.tools | {name: tool})
-        self._pool.check(config)
-        await trio.to_thread.run_sync(self._added.save, text, name, table)
+        written = self._added.tables(text).get(name)
+        tool = self._added.check(name, table := overlaid(written or {}, given))
+        await self._refuse_if_taken(name)
+        is_written = written is not None and table == overlaid(written, {})
+        if not (is_written or replace or (written is None and name not in before.tools)):
+            raise AlreadyAdded(f"there is already a tool {name}, with other settings")
+        pool.check(config := evolve(before, tools=before.tools | {name: tool}))
+        if not is_written:
+            await trio.to_thread.run_sync(self._added.save, text, name, table)
         try:
-            return await self._apply(config)
+            changes = await pool.apply(config)
+            if check and name in (*changes.added, *changes.replaced):
+                await self._try_out(pool.get(name))
         except Exception:
             await trio.to_thread.run_sync(self._added.write, text)
+            await pool.apply(before, with_logs=True)
             raise
+        return changes
 
     async def _remove(self, name: str) -> None:
-        text = await trio.to_thread.run_sync(self._added.read)
-        if name not in configured_ids(self._config):
-            raise UnknownTool(name)
-        if name not in self._added.names(text):
+        before = self._pool.config
+        if name in supervised(self._own):
             raise ToolConfigured(
                 f"{name} is in the configuration; remove it there and run `roost reload`"
             )
-        await trio.to_thread.run_sync(self._added.save, text, name, None)
-        tools = {other: tool for other, tool in self._config.tools.items() if other != name}
-        await self._apply(evolve(self._config, tools=tools), with_logs=True)
+        if name not in before.tools:
+            raise UnknownTool(name)
+        text = await trio.to_thread.run_sync(self._added.read)
+        if name in self._added.tables(text):
+            await trio.to_thread.run_sync(self._added.save, text, name, None)
+        tools = {other: tool for other, tool in before.tools.items() if other != name}
+        await self._pool.apply(evolve(before, tools=tools), with_logs=True)
 
-    async def _apply(self, config: Config, **options: bool) -> Changes:
-        try:
-            return await self._pool.apply(config, **options)
-        finally:
-            self._config = self._pool.config
+    async def _refuse_if_taken(self, name: str) -> None:
+        # Also in the file as it is now, or the next daemon would refuse to start.
+        if name in supervised(self._own) | supervised(await trio.to_thread.run_sync(self._load)):
+            raise ToolExists(f"there is already a tool {name} in the configuration")
+        for tool in self._pool.originals():
+            if tool.entry.record.alias == name != tool.id:
+                raise ToolExists(f"{name} is already the alias of {tool.id}")
+
+    async def _try_out(self, tool: Tool) -> None:
+        restarts = tool.status().restarts
+        await tool.kit.survey.wait(tool)
+        if failure := await _failure(tool, restarts):
+            last_words = tool.kit.log.tail.strip().splitlines()[-_LINES_QUOTED:]
+            raise ToolStartFailed("\n".join([f"{tool.name} {failure}", *last_words]))
+
+    async def _find_failing(self, ids: list[str]) -> dict[str, str]:
+        failing = {}
+
+        async def watch(id: str) -> None:
+            with suppress(UnknownTool):
+                restarts = (tool := self._pool.get(id)).status().restarts
+                await tool.wait_settled()
+                if failure := await _failure(tool, restarts):
+                    failing[id] = failure
+
+        with trio.move_on_after(_RELOAD_PATIENCE):
+            await run_together(partial(watch, id) for id in ids)
+        return failing
+
+
+async def _failure(tool: Tool, earlier_restarts: int) -> str | None:
+    """Of a tool that has settled since it was launched."""
+    if not (tool.kit.has_functions or tool.kit.prober):
+        with trio.move_on_after(_PLAIN_PROGRAM_TRIAL):
+            await tool.wait_while_running()
+    status = tool.status()
+    if status.state in (ChildState.BACKOFF, ChildState.FAILED):
+        return status.reason
+    return "ended at once, and was restarted" if status.restarts > earlier_restarts else None

@@ -22,48 +22,39 @@ _TOLD = """
 _TYPE_OF = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
 
-def simple_parameters(schema: Json, *, strictly_typed: bool = False) -> Json:
+def simple_parameters(
+    schema: Json, *, strictly_typed: bool = False, depth: int = MAX_DEPTH
+) -> Json:
     """Always an object with `properties`. `strictly_typed` also rules out maps and untyped values.
 
     Alternatives at the top become one object that has the properties of them all.
     """
-    simple = _Rewriter(schema, strictly_typed).rewrite(schema, ())
-    branches = simple.get("anyOf", [])
-    properties: Json = {}
-    for branch in (simple, *branches):
-        for name, each in branch.get("properties", {}).items():
-            properties[name] = _either(properties[name], each) if name in properties else each
-    required = [
-        name
-        for name in properties
-        if name in simple.get("required", ())
-        or (branches and all(name in branch.get("required", ()) for branch in branches))
-    ]
+    simple = _Rewriter(schema, strictly_typed, depth).rewrite(schema, ())
     more = {key: simple[key] for key in simple.keys() & {"additionalProperties"}}
-    return {"type": "object", "properties": properties, "required": required, **more}
+    return {"type": "object", **_united(simple, simple.get("anyOf", [])), **more}
 
 
 class _Rewriter:
-    def __init__(self, root: Json, strictly_typed: bool) -> None:
+    def __init__(self, root: Json, strictly_typed: bool, depth: int) -> None:
         self._root = root
         self._strictly_typed = strictly_typed
+        self._depth = depth
         self._parts = 0
 
     def rewrite(self, given: object, within: tuple[str, ...]) -> Json:
         """`within` has an entry for each level above: the reference that it followed, if any."""
         self._parts += 1
         schema, within = self._flattened(given, (*within, ""))
-        if within.count("") > MAX_DEPTH or self._parts > MAX_PARTS:
+        if within.count("") > self._depth or self._parts > MAX_PARTS:
             schema = {key: schema[key] for key in schema.keys() & {"type", "description"}}
         choices = [schema["const"]] if "const" in schema else _list(schema.get("enum"))
+        self._parts += len(choices) // 10
         told = {key: schema[key] for key in _TOLD if schema.get(key) is not None}
         shapes = [self._shape(kind, schema, within) for kind in _types_of(schema, choices)]
         branches = [*_list(schema.get("anyOf")), *_list(schema.get("oneOf"))]
         alternatives = [self.rewrite(_narrowing(schema, each), within) for each in branches]
         if len(shapes) == 1 and shapes[0].get("properties"):
-            with_properties = [each for each in alternatives if each.get("properties")]
-            is_top = within.count("") == 1
-            simple = shapes[0] | ({"anyOf": with_properties} if with_properties and is_top else {})
+            simple = shapes[0] | _united(shapes[0], alternatives)
         else:
             simple = self._one_of([each for each in alternatives if each] or shapes)
         if choices and simple.get("type") == "string":
@@ -130,6 +121,21 @@ def _types_of(schema: Json, choices: list[Any]) -> list[str]:
     ]
     named = [each.lower() for each in stated if isinstance(each, str)]
     return [kind for kind in _TYPES if kind in named] or [k for k in _TYPES if k in implied]
+
+
+def _united(shape: Json, branches: list[Json]) -> Json:
+    """The properties of an object and of its alternatives, and those that all of them require."""
+    properties: Json = {}
+    for branch in (shape, *branches):
+        for name, each in branch.get("properties", {}).items():
+            properties[name] = _either(properties[name], each) if name in properties else each
+    required = [
+        name
+        for name in properties
+        if name in shape.get("required", ())
+        or (branches and all(name in branch.get("required", ()) for branch in branches))
+    ]
+    return {"properties": properties, "required": required}
 
 
 def _narrowing(schema: Json, branch: object) -> Json:

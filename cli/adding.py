@@ -9,7 +9,7 @@ from typing import Any
 
 import typer
 
-from ..client import ApiError, Client
+from ..client import ApiError, Client, ClientError
 from ..client.tools import ToolChanges
 from ..state.errors import Malformed
 from .client import connect
@@ -19,24 +19,26 @@ from .terminal import printable, tell
 Json = dict[str, Any]
 
 _RULES = ("ask", "allow", "deny")
+_ADVICE = {
+    "already_added": "; to change it, use --replace",
+    "tool_start_failed": "\nnothing has changed",
+}
 
 
 def table_of(
     command: list[str], cwd: Path | None, env: list[str], headers: list[str], **settings: str | None
 ) -> Json:
     """The program and the folder are this shell's, which need not be the daemon's."""
-    if bool(command) == bool(settings["url"]):
-        raise CommandError("give either -- COMMAND or --url URL", 2)
     table: Json = {**settings, "env": _pairs(env, "=", "--env NAME=VALUE")}
     table["headers"] = _pairs(headers, ":", "--header 'NAME: VALUE'")
     if (agents := settings["agents"]) and agents.lower() not in _RULES:
         table["agents"] = [name.strip() for name in agents.split(",")]
+    if command or settings["url"]:
+        table["protocol"] = settings["protocol"] or "mcp"
     if command:
-        program = command[0] if "/" in command[0] else shutil.which(command[0])
-        if program is None:
+        if (program := shutil.which(command[0])) is None and "/" not in command[0]:
             raise CommandError(f"there is no program {command[0]!r} on the PATH")
-        is_found = "/" not in command[0]
-        table["command"] = [str(Path(program).absolute()) if is_found else program, *command[1:]]
+        table["command"] = [str(Path(program).absolute()) if program else command[0], *command[1:]]
     if command or cwd:
         table["cwd"] = str((cwd or Path()).absolute())
     return {key: value for key, value in table.items() if value}
@@ -44,48 +46,39 @@ def table_of(
 
 def add(name: str, table: Json, *, replace: bool) -> None:
     with connect() as client:
-        is_new = bool(_add(client, name, table, replace).added)
+        _add(client, name, table, replace=replace, check=True)
         status, functions = client.tools.functions(name)
-        if status.state in ("failed", "backoff") or (status.state == "stopped" and status.restarts):
-            if is_new:
-                client.tools.remove(name)
-            fate = "it has been removed" if is_new else f"see `roost tool logs {name}`"
-            last_words = (status.last_output or "").strip().splitlines()[-20:]
-            raise CommandError("\n".join([f"{name} {status.reason}", *last_words, fate]))
     if functions is not None:
-        _announce(name, [each.name for each in functions], table.get("agents", "ask"))
+        _announce(
+            name, [each.name for each in functions], table.get("agents", None if replace else "ask")
+        )
     elif status.state == "starting":
         tell(f"{name} is added, and still starting; see `roost tool logs {name}`.")
         if status.protocol == "mcp" and "command" in table:
-            tell("If it does not speak MCP, add it again with --replace --protocol process.")
+            tell(f"If it speaks no MCP, use `roost tool add {name} --replace --protocol process`.")
     else:
         tell(f"{name} is added, and {status.state}.")
 
 
 def import_file(file: Path, agents: str | None, *, replace: bool) -> None:
     """Each server stands or falls alone."""
-    from .editor_files import LeftOut, find_servers
+    from .editor_files import find_servers
+    from .editor_servers import LeftOut
 
     try:
         found = find_servers(file, os.environ, _ask_input)
     except (Malformed, OSError) as error:
         raise CommandError(f"{file}: {getattr(error, 'strerror', None) or error}") from None
-    failures, taken = 0, set[str]()
+    failures = 0
     with connect() as client:
         for server in found:
             try:
                 table = server.table() | ({"agents": agents} if agents else {})
-                changes = _add(client, server.name, table, replace and server.name not in taken)
+                outcome = _outcome(_add(client, server.name, table, replace=replace), table)
             except LeftOut as reason:
                 outcome = f"left out, because {reason}"
-            except (Malformed, CommandError, ApiError) as error:
+            except (Malformed, CommandError, ClientError) as error:
                 failures, outcome = failures + 1, f"NOT added: {error}"
-            else:
-                taken.add(server.name)
-                is_changed = changes.replaced or changes.adjusted
-                outcome = (
-                    "added" if changes.added else "replaced" if is_changed else "already there"
-                )
             print(printable(f"{server.name}: {outcome}"), flush=True)
     if failures:
         raise CommandError(f"{failures} of {len(found)} servers could not be added")
@@ -108,15 +101,25 @@ def reload() -> None:
     ):
         if names:
             print(printable(f"{heading}: {', '.join(names)}"))
+    if changes.failing:
+        raise CommandError("\n".join(f"{id} {why}" for id, why in changes.failing.items()))
 
 
-def _add(client: Client, name: str, table: Json, replace: bool) -> ToolChanges:
+def _add(client: Client, name: str, table: Json, **options: bool) -> ToolChanges:
     try:
-        return client.tools.add(name, table, replace=replace)
+        return client.tools.add(name, table, **options)
     except ApiError as error:
-        if str(error).endswith("other settings"):
-            raise CommandError(f"{error}; to overwrite it, use --replace") from None
+        if advice := _ADVICE.get(error.code or ""):
+            raise CommandError(f"{error}{advice}") from None
         raise
+
+
+def _outcome(changes: ToolChanges, table: Json) -> str:
+    is_changed = changes.replaced or changes.adjusted
+    outcome = "added" if changes.added else "replaced" if is_changed else "already there"
+    program = table.get("command", ["/"])[0]
+    is_there = os.path.exists(Path(table.get("cwd", ""), program)) or shutil.which(program)
+    return outcome if is_there else f"{outcome}, but there is no program {program!r} here"
 
 
 def _announce(name: str, functions: list[str], agents: object) -> None:
@@ -124,7 +127,9 @@ def _announce(name: str, functions: list[str], agents: object) -> None:
     if unknown := sorted({*agents} - {*functions}) if isinstance(agents, list) else []:
         tell(f"--agents names what it does not have: {', '.join(unknown)}")
     elif agents == "ask":
-        tell("An agent needs an approval for each; --replace --agents allow lets them run.")
+        tell(
+            f"Agents must ask first; to let them, `roost tool add {name} --replace --agents allow`"
+        )
 
 
 def _pairs(entries: list[str], separator: str, form: str) -> dict[str, str]:

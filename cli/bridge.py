@@ -8,6 +8,7 @@ import json
 import os
 import re
 import secrets
+import select
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
@@ -20,6 +21,7 @@ import trio
 from ..actors.outbound import consume, is_event_stream
 from ..state.errors import HomeError
 from ..state.home import Home
+from ..state.strict import peek_object
 
 Json = dict[str, Any]
 _Take = Callable[[Json], Awaitable[None]]
@@ -73,7 +75,8 @@ class _Bridge:
             presence.start_soon(self._stay_present)
             async with trio.open_nursery() as requests:
                 await self._read_input(requests)
-                requests.cancel_scope.relative_deadline = LAST_ANSWERS
+                is_heard = not self._open or await trio.to_thread.run_sync(_has_reader)
+                requests.cancel_scope.relative_deadline = LAST_ANSWERS if is_heard else 0
                 for scope, method in self._open.values():
                     if method == "subscriptions/listen":  # It has no end of its own.
                         scope.cancel()
@@ -96,7 +99,7 @@ class _Bridge:
                 return
 
     def _take(self, line: bytes, requests: trio.Nursery) -> None:
-        match message := _parse(line):
+        match message := peek_object(line):
             case {"method": "notifications/cancelled", "params": {"requestId": id}}:
                 if request := self._open.get(json.dumps(id)):
                     request[0].cancel()  # Which hangs up.
@@ -194,16 +197,18 @@ class _Bridge:
 
 async def _read(response: httpx2.Response, take: _Take) -> None:
     if is_event_stream(response):
-        await consume(httpx2.EventSource(response, None), lambda event: take(_parse(event.data)))
+        await consume(
+            httpx2.EventSource(response, None), lambda event: take(peek_object(event.data))
+        )
     elif body := await response.aread():
-        await take(_parse(body))
+        await take(peek_object(body))
 
 
-def _parse(text: str | bytes) -> Json:
-    with suppress(ValueError, RecursionError):
-        if isinstance(message := json.loads(text), dict):
-            return message
-    return {}
+def _has_reader() -> bool:
+    """A client that has died closes the other pipe a moment later."""
+    watch = select.poll()
+    watch.register(sys.stdout, select.POLLERR | select.POLLHUP)
+    return not watch.poll(100)
 
 
 def _routing(message: Json) -> Json | None:

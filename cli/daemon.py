@@ -67,8 +67,9 @@ _DESCRIPTORS_WANTED = 8192
 class Daemon:
     home: Home
     config: Config
+    own_config: Config
+    """Without the added tools."""
     load_config: Callable[[], Config]
-    """As its file is now, without the added tools."""
     config_file: Path
     environ: Mapping[str, str]
     on_ready: Callable[[Discovery], None]
@@ -116,7 +117,7 @@ class Daemon:
                 reviews, door = Reviews(sessions, Git(spawner)), Door(key)
                 added = AddedTools(self.home.added_tools, self.environ)
                 adopt = partial(self._adopt, sessions, builder)
-                reloader = Reloader(config, self.load_config, added, tools, adopt)
+                reloader = Reloader(self.own_config, self.load_config, added, tools, adopt)
                 endpoint = mcp.Endpoint(tools, mcp.MAX_BODY_SIZE)
                 services = rho.Services(
                     store, sessions, engine.approvals, tools, reviews, reloader, endpoint

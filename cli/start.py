@@ -13,6 +13,7 @@ from ..state.config import Config
 from ..state.config_file import load_config
 from ..state.errors import StateError
 from ..state.home import Discovery, Home
+from ..state.tool_tables import Unusable
 from .detach import detach
 from .errors import CommandError
 from .logs import start_logging
@@ -32,11 +33,15 @@ def start(
     path = (config_file or home.config_file).absolute()
     given = {name: value for name, value in server.items() if value is not None}
 
+    must_exist = config_file is not None
+
     def load() -> Config:
-        config = load_config(path, os.environ, required=config_file is not None, model=model)
+        nonlocal must_exist
+        must_exist |= path.exists()  # Or a reload would take its loss for the end of every tool.
+        config = load_config(path, os.environ, required=must_exist, model=model)
         return evolve(config, server=evolve(config.server, **given))
 
-    config = AddedTools(home.added_tools, os.environ).join(load())
+    config = AddedTools(home.added_tools, os.environ).join(own := load())
     release_terminal = detach() if detached else None
 
     def on_ready(discovery: Discovery) -> None:
@@ -46,10 +51,13 @@ def start(
 
     with home.claim():
         start_logging(home.log_file, config.server.log_level, to_terminal=not detached)
+        for tool in config.tools.values():
+            if isinstance(tool, Unusable):
+                logger.warning("%s: %s", home.added_tools, tool.reason)
         from .daemon import Daemon  # After the checks, so that a mistake is reported at once.
 
         try:
-            Daemon(home, config, load, path, os.environ, on_ready).run()
+            Daemon(home, config, own, load, path, os.environ, on_ready).run()
         except Exception as error:
             if detached:  # Its standard error may lead nowhere by now.
                 logger.error("%s", error, exc_info=not isinstance(error, CommandError | StateError))

@@ -25,7 +25,7 @@ app = Typer(help="Tools: programs that the daemon keeps running.", no_args_is_he
 
 ToolName = Annotated[str, Argument(metavar="TOOL", help="An id or an alias.")]
 Agents = Annotated[str | None, Option(help="ask, allow, deny, or the functions to allow: a,b.")]
-Replace = Annotated[bool, Option("--replace", help="Overwrite one that was added by that name.")]
+Replace = Annotated[bool, Option("--replace", help="Change one that was added by that name.")]
 
 
 @app.command("list")
@@ -53,7 +53,7 @@ def add(
     ] = None,
     env: Annotated[list[str] | None, Option("--env", "-e", metavar="NAME=VALUE")] = None,
     cwd: Annotated[Path | None, Option(metavar="FOLDER", help="By default here.")] = None,
-    protocol: Annotated[str, Option(help="mcp, opentool, or process for any program.")] = "mcp",
+    protocol: Annotated[str | None, Option(help="mcp (the default), opentool or process.")] = None,
     agents: Agents = None,
     scope: Annotated[str | None, Option(help="session gives each its own copy.")] = None,
     start: Annotated[str | None, Option(help="boot or on-demand.")] = None,
@@ -63,6 +63,8 @@ def add(
     from .adding import add, table_of
 
     settings = {"protocol": protocol, "url": url, "agents": agents, "scope": scope, "start": start}
+    if (command and url) or not (command or url or replace):
+        raise CommandError("give either -- COMMAND or --url URL", 2)
     add(name, table_of(command or [], cwd, env or [], header or [], **settings), replace=replace)
 
 

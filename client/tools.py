@@ -45,6 +45,7 @@ class ToolChanges(Tolerant):
     replaced: list[str]
     adjusted: list[str]
     needs_restart: list[str]
+    failing: dict[str, str]
 
 
 @frozen
@@ -86,9 +87,11 @@ class Tools:
         events = self._opentool.events("POST", "/tools/create", query=query, body=body)
         return _follow_start(events, ":", on_output)
 
-    def add(self, id: str, settings: Json, *, replace: bool = False) -> ToolChanges:
-        """`settings` are the keys of a `[tools.NAME]` table."""
-        body = {"id": id, "settings": settings, "replace": replace}
+    def add(
+        self, id: str, settings: Json, *, replace: bool = False, check: bool = False
+    ) -> ToolChanges:
+        """`settings` is its `[tools.NAME]` table. `check` undoes it if it cannot start."""
+        body = {"id": id, "settings": settings, "replace": replace, "check": check}
         return structure(self._rho.request("POST", "/v1/tools", body=body, slow=True), ToolChanges)
 
     def remove(self, id: str) -> None:

@@ -1,19 +1,24 @@
 """The file of the tools that were added on request. People may edit it too."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from attrs import Factory, evolve, frozen
+import tomli_w
+from attrs import Factory, asdict, evolve, frozen
 
-from .config import Config, Name, ToolConfig, server_id
+from .config import Config, Name, ToolConfig, supervised
 from .config_file import blaming, parse_toml, read_file
-from .errors import Malformed
+from .errors import Malformed, UnsetVariable
 from .files import MAX_TEXT_SIZE, explaining_errors, replace_text
 from .strict import structure
-from .tool_tables import Surroundings
+from .tool_tables import Surroundings, Unusable
+
+Table = dict[str, Any]
 
 _HEADING = "# Written by `roost tool add` and `import`. After editing it, run `roost reload`.\n"
+_LAUNCH_KEYS = {"protocol", "command", "cwd", "env", "url", "headers", "transport"}
 
 
 @frozen
@@ -36,56 +41,96 @@ class AddedTools:
         with explaining_errors(f"write {self.path}"):
             replace_text(self.path.resolve(), text)
 
-    def join(self, config: Config) -> Config:
-        """The configuration with these tools after its own."""
-        text = self.read()
+    def join(self, config: Config, excused: Container[str] | None = None) -> Config:
+        """The configuration with these tools after its own.
+
+        One that lacks a variable, and is `excused` as all are by default, fails alone.
+        """
+        text, tools = self.read(), dict(config.tools)
         with blaming(self.path):
-            added = self._complete(parse_toml(text))
-            for name in added.keys() & configured_ids(config):
-                raise Malformed(f"tools.{name}: is in the configuration too; remove one")
-        return evolve(config, tools=config.tools | added)
+            for name, table in structure(parse_toml(text), _File).tools.items():
+                if name in supervised(config):
+                    raise Malformed(f"tools.{name}: is in the configuration too; remove one")
+                try:
+                    tools[name] = self._surroundings.tool(name, table)
+                except UnsetVariable as error:
+                    if excused is not None and name not in excused:
+                        raise
+                    tools[name] = Unusable(**asdict(table, recurse=False), reason=str(error))
+        return evolve(config, tools=tools)
 
-    def check(self, name: str, table: dict[str, Any]) -> ToolConfig:
-        return self._complete({"tools": {name: table}})[name]
-
-    def names(self, text: str) -> list[str]:
+    def tables(self, text: str) -> dict[str, Table]:
+        """As they are written."""
         with blaming(self.path):
-            return list(structure(parse_toml(text), _File).tools)
+            structure(data := parse_toml(text), _File)
+        return _tools_in(data)
 
-    def save(self, text: str, name: str, table: dict[str, Any] | None) -> None:
-        """Write `text` with that table in it, or for None without one. Comments stay."""
-        import tomlkit
+    def check(self, name: str, table: Table) -> ToolConfig:
+        return self._surroundings.tool(name, structure({"tools": {name: table}}, _File).tools[name])
 
-        document = tomlkit.parse(text)
-        section = next(iter(document), "tools")  # In whatever letter case.
-        tools = document.setdefault(section, tomlkit.table(is_super_table=True))
-        if table is None:
-            tools.pop(name, None)
-        else:
-            tools[name] = {key: _inline(value) for key, value in _given(table).items()}
-        if len((result := tomlkit.dumps(document)).encode()) > MAX_TEXT_SIZE:
-            raise Malformed(f"{self.path} would be over its limit of {MAX_TEXT_SIZE:,} bytes")
-        self.write(result)
+    def save(self, text: str, name: str, table: Table | None) -> None:
+        """Write `text` with that table in it, or for None without one. Every other line stays."""
+        section = next(iter(parse_toml(text)), "tools")  # In whatever letter case.
+        written = "" if table is None else tomli_w.dumps({section: {name: table}})
+        edited = _spliced(text, name, written)
+        wanted = {other: each for other, each in self.tables(text).items() if other != name}
+        wanted |= {} if table is None else {name: table}
+        with blaming(self.path):
+            if len(edited.encode()) > MAX_TEXT_SIZE:
+                raise Malformed(f"would be over its limit of {MAX_TEXT_SIZE:,} bytes")
+            if _tools_in(_parse_or_empty(edited)) != wanted:
+                raise Malformed(
+                    f"give each tool a [tools.NAME] heading, so that {name} can be edited"
+                )
+        self.write(edited)
 
-    def _complete(self, data: object) -> dict[str, ToolConfig]:
-        around = Surroundings(self.path.parent, self.environ)
-        return {name: around.tool(name, t) for name, t in structure(data, _File).tools.items()}
+    @property
+    def _surroundings(self) -> Surroundings:
+        return Surroundings(self.path.parent, self.environ)
 
 
-def configured_ids(config: Config) -> list[str]:
-    return [*config.tools, *(server_id(name) for name, p in config.providers.items() if p.command)]
+def overlaid(old: Table, new: Table) -> Table:
+    """A new command or url replaces all that goes with one. Any other key stays unless given."""
+    old, new = _normal(old), _normal(new)
+    replaced = _LAUNCH_KEYS if new.keys() & {"command", "url"} else ()
+    return new | {key: value for key, value in old.items() if key not in (*new, *replaced)}
 
 
-def _given(table: dict[str, Any]) -> dict[str, Any]:
+def _normal(table: Table) -> Table:
     """TOML has no null."""
-    return {key: value for key, value in table.items() if value is not None}
+
+    def given(values: Any) -> Any:
+        is_table = isinstance(values, dict)
+        return (
+            {key: each for key, each in values.items() if each is not None} if is_table else values
+        )
+
+    return {key.strip().lower().replace("-", "_"): given(v) for key, v in given(table).items()}
 
 
-def _inline(value: object) -> object:
-    import tomlkit
+def _spliced(text: str, name: str, written: str) -> str:
+    """With `written` in place of that tool's headings and keys, or else at the end."""
+    lines: list[str] = []
+    is_inside = False
+    for line in (text.rstrip("\n") + "\n").split("\n")[:-1]:
+        if line.lstrip().startswith("[") and (heading := _tools_in(_parse_or_empty(line))):
+            is_inside = name in heading
+        if (
+            not is_inside
+            or line.lstrip().startswith("#")
+            or (not line.strip() and lines[-1:] != [""])
+        ):
+            lines.append(line)
+        elif written:
+            lines, written = [*lines, written.rstrip("\n")], ""
+    return "\n".join(lines).rstrip("\n") + "\n" + f"\n{written}" * bool(written)
 
-    if not isinstance(value, dict):
-        return value
-    table = tomlkit.inline_table()
-    table.update(_given(value))
-    return table
+
+def _tools_in(data: Table) -> dict[str, Table]:
+    return next(iter(data.values()), {})
+
+
+def _parse_or_empty(text: str) -> Table:
+    with suppress(Malformed):
+        return parse_toml(text)
+    return {}

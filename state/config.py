@@ -74,7 +74,13 @@ Command = Annotated[
 BaseUrl = Annotated[
     str, Must('a URL such as "http://127.0.0.1:8080/v1", with no user or query', is_plain_url)
 ]
-Url = Annotated[str, Must('a URL such as "http://127.0.0.1:8000/health"', is_url)]
+HttpUrl = Annotated[
+    str,
+    Must(
+        'a URL such as "http://127.0.0.1:8000/health", and not https',
+        lambda text: is_url(text) and text.lower().startswith("http:"),
+    ),
+]
 HeaderName = Annotated[
     str, Must("the name of an HTTP header", re.compile(r"[\w!#$%&'*+.^`|~-]+", re.A).fullmatch)
 ]
@@ -145,7 +151,7 @@ class PooledSettings(ToolSettings):
 class Probe:
     """Just one of these."""
 
-    http: Url | None = None
+    http: HttpUrl | None = None
     tcp: Annotated[int, between(1, 65535)] | None = None
     command: Command | None = None
 
@@ -199,6 +205,12 @@ class Config:
 def server_id(provider: str) -> str:
     """Of the tool that runs a provider's `command`."""
     return f"model-{provider}"
+
+
+def supervised(config: Config) -> dict[str, ToolConfig | ProviderConfig]:
+    """By the id that each has in the pool."""
+    servers = {server_id(name): each for name, each in config.providers.items() if each.command}
+    return {**config.tools, **servers}
 
 
 def qualify(model: str, default_model: str | None) -> str:

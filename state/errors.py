@@ -14,6 +14,10 @@ class Malformed(StateError):
         self.problems = problems
 
 
+class UnsetVariable(Malformed):
+    pass
+
+
 class ConfigError(StateError):
     pass
 

@@ -38,8 +38,7 @@ class Staging:
 
     async def recover(self) -> None:
         with explaining_errors(f"use {self.home.path}", StorageError):
-            home = self.home
-            for folder in (home.staging, home.artifacts, home.workspaces, home.tool_logs):
+            for folder in (self.home.staging, self.home.artifacts, self.home.workspaces):
                 folder.mkdir(exist_ok=True)
         rows = await self.store.read(lambda db: db.execute("SELECT path FROM leftovers").fetchall())
         abandoned = self.home.staging.glob(f"{_PREFIX}*")

@@ -7,6 +7,7 @@ import difflib
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cache
@@ -81,6 +82,14 @@ def parse_json(text: str | bytes, *, half_surrogates: bool = False) -> Any:
     except RecursionError:
         raise Malformed("not valid JSON: it is nested too deeply") from None
     return value
+
+
+def peek_object(text: str | bytes) -> dict[str, Any]:
+    """Empty unless it is a JSON object. For a message whose faults are another's to report."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(value := json.loads(text), dict):
+            return value
+    return {}
 
 
 def structure(data: object, record: type[T]) -> T:

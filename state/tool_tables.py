@@ -9,13 +9,20 @@ from typing import TypeVar
 from attrs import evolve, frozen
 
 from .config import ProviderConfig, ToolConfig, ToolSettings, is_url
-from .errors import Malformed
+from .errors import Malformed, UnsetVariable
 
 S = TypeVar("S", bound=ToolSettings)
 P = TypeVar("P", ToolConfig, ProviderConfig)
 
 _REFERENCE = re.compile(r"(\$?)\$\{(\w+)(?::-([^{}]*))?\}")
 _HEADER_VALUE = re.compile(r"[\t -~]*")
+
+
+@frozen(kw_only=True)
+class Unusable(ToolConfig):
+    """It stands in the pool for a tool that cannot run under this daemon, and says why."""
+
+    reason: str
 
 
 @frozen
@@ -58,7 +65,9 @@ class Surroundings:
             if default is not None:
                 return self.environ.get(variable) or default
             if variable not in self.environ:
-                raise Malformed(f"{key}: {variable} is not set; export it before you start Roost")
+                raise UnsetVariable(
+                    f"{key}: {variable} is not set; export it before you start Roost"
+                )
             return self.environ[variable]
 
         return _REFERENCE.sub(substitute, text)
@@ -75,6 +84,7 @@ def _conflict(tool: ToolConfig) -> str | None:
         (tool.scope == "session" and not is_mcp, 'scope: needs protocol = "mcp"'),
         (not (tool.command or is_remote), "command: is missing; add it" + ", or a url" * is_mcp),
         (is_remote and local, f"{local}: is for a program, and this tool has a url; remove one"),
+        (tool.port and tool.protocol != "opentool", 'port: needs protocol = "opentool"; see probe'),
         (remote and not is_remote, f"{remote}: is for a server that has a url"),
         (probes and probes.count(None) != 2, "probe: must have just one of http, tcp and command"),
     ]

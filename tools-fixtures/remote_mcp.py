@@ -1,12 +1,14 @@
 """The official SDK's MCP server over HTTP, behind a check of its token. It prints its address.
 
 /mcp is streamable HTTP, /sse is the older transport, and /modern refuses the handshake, as a server
-does that knows only the protocol of 2026.
+does that knows only the protocol of 2026. The method that a request's `X-Fault` header names is
+answered with its `X-Status` and the error `X-Code`.
 """
 
 import argparse
 import json
 import socket
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -59,6 +61,10 @@ async def grow(name: str, context: Context) -> None:
 streamable, older = server.streamable_http_app(), server.sse_app()
 
 
+async def replay(first: list[Any], receive: Any) -> Any:
+    return first.pop() if first else await receive()
+
+
 async def app(scope: Any, receive: Any, send: Any) -> None:
     if scope["type"] != "http":
         return await streamable(scope, receive, send)
@@ -72,6 +78,14 @@ async def app(scope: Any, receive: Any, send: Any) -> None:
         error = {"code": -32022, "message": "no", "data": {"supported": ["2026-07-28"]}}
         refusal = JSONResponse({"jsonrpc": "2.0", "id": id, "error": error}, 400)
         return await refusal(scope, receive, send)
+    if "x-fault" in headers and scope["method"] == "POST":
+        request = await receive()
+        message = json.loads(request["body"])
+        if message.get("method") == headers["x-fault"]:
+            error = {"code": int(headers["x-code"]), "message": "session_name is required"}
+            body = {"jsonrpc": "2.0", "id": message["id"], "error": error}
+            return await JSONResponse(body, int(headers["x-status"]))(scope, receive, send)
+        receive = partial(replay, [request], receive)
     if scope["path"] in ("/mcp", "/modern"):
         return await streamable(scope | {"path": "/mcp"}, receive, send)
     return await older(scope, receive, send)

@@ -22,6 +22,7 @@ parser.add_argument("--page", type=int, default=1000, help="the entries in a pag
 parser.add_argument("--more", type=Path, help="JSON: more `tools`, `prompts` or `resources`")
 parser.add_argument("--scheme", default="memo", help="of its resources")
 parser.add_argument("--id-last", action="store_true", help="after the result, as Node's SDK has it")
+parser.add_argument("--deaf-when-ready", action="store_true", help="and then exit with 0")
 flags = parser.parse_args()
 
 current: ContextVar[Json] = ContextVar("request")
@@ -179,6 +180,9 @@ def serve(request: Json) -> None:
 def main() -> None:
     begin(flags)
     for message in map(json.loads, sys.stdin):
+        if flags.deaf_when_ready and message.get("method") == "resources/templates/list":
+            serve(message)
+            return time.sleep(0.2)
         if message.get("method") == "notifications/cancelled":
             cancelled.add(message["params"]["requestId"])
         elif "id" in message and flags.one_thread:
@@ -186,7 +190,7 @@ def main() -> None:
         elif "id" in message:
             threading.Thread(target=serve, args=[message], daemon=True).start()
     print("asked to stop", flush=True)
-    time.sleep(LIFETIME * flags.ignore_stop)
+    return time.sleep(LIFETIME * flags.ignore_stop)
 
 
 if __name__ == "__main__":

@@ -54,6 +54,10 @@ class Addresses:
 
     def with_public_link(self, tool_id: str, block: Json) -> Json:
         """A link to the web is for the client to fetch by itself, unless the tool serves those."""
+        if block["type"] == "resource":  # It has its content, so its URI need only not mislead.
+            inner = block["resource"]
+            if (self.locate(inner["uri"]) or [tool_id])[0] != tool_id:
+                return block | {"resource": inner | {"uri": self.public(tool_id, inner["uri"])}}
         if block["type"] != "resource_link":
             return block
         scheme = _scheme(block["uri"])

@@ -3,15 +3,17 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import cached_property
 
 from attrs import frozen
 
+from ..excerpt import shorten
 from ..tool import Json, Offer
 from .addresses import Addresses
 
 SEPARATOR = "__"
+LONGEST_INSTRUCTIONS = 2048
 _DIGEST_LENGTH = 6
 
 
@@ -72,6 +74,15 @@ class Menu:
     @cached_property
     def addresses(self) -> Addresses:
         return Addresses({shelf.tool_id: shelf.offer for shelf in self.shelves})
+
+    def instructions(self, tool_ids: Container[str] | None = None) -> str:
+        """What those tools, or all, say about using them."""
+        return "\n\n".join(
+            f"About the functions of {shelf.alias}:\n{shorten(text, LONGEST_INSTRUCTIONS)}"
+            for shelf in self.shelves
+            if (text := (shelf.offer.instructions or "").strip())
+            and (tool_ids is None or shelf.tool_id in tool_ids)
+        )
 
     def _named(self, entries_of: Callable[[Offer], list[Json]]) -> dict[str, Item]:
         """A name that needs no change goes to the first that has it."""

@@ -24,20 +24,29 @@ class Patron:
         self._held: set[Tool] = set()
         self._followed: set[tuple[Tool, str]] = set()
 
-    async def learn(self, wanted: Callable[[Tool], bool] = lambda tool: True) -> None:
+    async def learn(
+        self, wanted: Callable[[Tool], bool] = lambda tool: True, *, for_a_call: bool = False
+    ) -> None:
         """Ask the tools that have never said what they offer. No fault of theirs is raised."""
         unknown = [tool for tool in self._usable() if tool.kit.dialect.offer is None]
         if asked := [*filter(wanted, unknown)]:
-            await run_together(partial(tool.kit.survey.wait, tool) for tool in asked)
+            await run_together(partial(t.kit.survey.wait, t, for_a_call=for_a_call) for t in asked)
 
     def menu(self) -> Menu:
         """The same object for as long as nothing in it changes."""
+        prefixes = self.prefixes()
         shelves = (
-            Shelf(tool.id, tool.entry.record.alias, offer)
+            Shelf(tool.id, prefixes[tool], offer)
             for tool in self._usable()
             if (offer := (self._own_copy(tool) or tool).kit.dialect.offer or tool.kit.dialect.offer)
         )
         return _menu(tuple(shelves), self._naming)
+
+    def prefixes(self) -> dict[Tool, str]:
+        """Tools that share an alias go by their ids, or it would lead to whichever is running."""
+        aliases = {tool: tool.entry.record.alias for tool in self.pool.originals()}
+        claims = Counter(name for tool, alias in aliases.items() for name in {tool.id, alias})
+        return {tool: alias if claims[alias] == 1 else tool.id for tool, alias in aliases.items()}
 
     async def request(
         self, tool_id: str, method: str, params: Json, receiver: Receiver | None = None

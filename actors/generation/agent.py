@@ -11,7 +11,7 @@ from ...state.records import AssistantMessage, Message, StopReason
 from ...supervisor import Supervisor, open_supervisor
 from ..builtin.background import Background
 from ..builtin.errand import Bench
-from ..errors import Objection, ProviderError, RequestRefused
+from ..errors import ProviderError, RequestRefused
 from ..gateway import FOR_MODELS, Patron
 from ..model import BYTES_PER_TOKEN, Request, open_server
 from ..workspace.sandbox import Sandbox
@@ -112,7 +112,8 @@ class Agent:
                     reply = await asker.ask(evolve(frame, messages=context.messages))
                 except RequestRefused as refusal:
                     has_text = bool(asker.reply and asker.reply.pieces)
-                    if has_text or not _concede(refusal, toolbox, context):
+                    concede_history = partial(context.concede, refusal.objection)
+                    if has_text or not toolbox.concede(refusal, concede_history):
                         context.give_up(refusal.objection, in_mid_reply=has_text)
                         raise
                     self._warn("asking again with less", refusal)
@@ -193,13 +194,3 @@ class Agent:
         said = self._engine.runtime.redact(str(error))[:_ERROR_LENGTH]
         said = said.encode(errors="replace").decode()
         return ProviderError(" ".join([self._setup.model.full_name, *said.split()]))
-
-
-def _concede(refusal: RequestRefused, toolbox: Toolbox, context: Context) -> bool:
-    """Whether something has been given up, so that it is worth asking again."""
-    objection = refusal.objection
-    if objection is Objection.FUNCTIONS and toolbox.concede(refusal):
-        return True
-    if context.concede(objection):
-        return True
-    return objection in (Objection.OTHER, Objection.LENGTH) and toolbox.concede(refusal)

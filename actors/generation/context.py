@@ -39,6 +39,7 @@ class Context:
         """The position of the latest reply, before which the provider has accepted everything."""
         self._room = LEAST_ROOM
         """Tokens for everything but the prompt, which is never cut."""
+        self._most_room = sys.maxsize
         for stored in history:
             self._load(stored.position, stored.message)
         self._prompt = self._steps[-1]
@@ -56,8 +57,8 @@ class Context:
 
     def allow(self, tokens: int) -> None:
         """For all the messages. If the prompt alone is too long, the provider gets to say so."""
-        self._room = max(tokens - self._prompt_size, tokens // 4, LEAST_ROOM)
-        self._is_guessing = self._prompt_size > tokens * 3 // 4
+        self._room = min(max(tokens - self._prompt_size, tokens // 4, LEAST_ROOM), self._most_room)
+        self._is_guessing |= self._prompt_size > tokens * 3 // 4
 
     def add(self, reply: AssistantMessage, *results: ToolResult) -> None:
         self._steps.append(step := Step(self._end, reply, *results))
@@ -152,7 +153,7 @@ class Context:
     def _shrink(self) -> bool:
         if (size := min(self._size(), self._room)) <= LEAST_ROOM:
             return False
-        self._room = max(size // 2, LEAST_ROOM)
+        self._room = self._most_room = max(size // 2, LEAST_ROOM)
         self._is_guessing |= self._prompt_size > self._room
         return True
 

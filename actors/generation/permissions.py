@@ -30,6 +30,10 @@ class Permissions:
         can_exceed = self._approvals is not None or any(self._rulings.values())
         return can_exceed or level.level <= self._autonomy.level
 
+    def may_meet(self, need: Need) -> bool:
+        unruled = self._approvals is not None or need.level.level <= self._autonomy.level
+        return self._rulings.get(need.action, unruled)
+
     async def decide(self, call: ToolCall, need: Need) -> tuple[Verdict, str | None]:
         """The verdict, and for a denial what the model is told."""
         allowed, reason = self._rulings.get(need.action), ""

@@ -12,7 +12,7 @@ from ...state.records import ToolCall, ToolResult, Verdict
 from ...supervisor import run_together
 from ..builtin.catalog import FUNCTIONS, TOOLS, find_tool, parse_call
 from ..builtin.errand import Bench, Errand, Need
-from ..errors import ActionFailed, PathProtected, RequestRefused
+from ..errors import ActionFailed, Objection, PathProtected, RequestRefused
 from ..metrics import TimedCall
 from ..model import Function
 from .permissions import Permissions
@@ -99,9 +99,23 @@ class Toolbox:
         self._offered = [*self._builtin, *chosen]
         return self._offered, [*map(self._bench.runtime.redact, self._pooled.instructions())]
 
-    def concede(self, refusal: RequestRefused) -> bool:
-        """Offer less. False if there is nothing left that a provider could object to."""
-        return self._pooled is not None and self._pooled.concede(str(refusal), self._offered)
+    def concede(self, refusal: RequestRefused, concede_history: Callable[[], bool]) -> bool:
+        """Give something up after a refusal. False if there is nothing left to try.
+
+        Functions go first if they may be the cause, since the next prompt has them again.
+        """
+        pooled, objection = self._pooled, refusal.objection
+        if pooled is None:
+            return concede_history()
+        if objection is not Objection.LENGTH and pooled.drop_blamed(str(refusal), self._offered):
+            return True
+        may_be_a_schema = objection in (Objection.FUNCTIONS, Objection.OTHER)
+        if may_be_a_schema and pooled.concede(schemas_first=True):
+            return True
+        if concede_history():
+            pooled.take_back_guesses()
+            return True
+        return pooled.concede(schemas_first=False)
 
     async def run(self, calls: Sequence[ToolCall]) -> list[ToolResult]:
         """Each result is on disk before anything else that has effects begins."""

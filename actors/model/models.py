@@ -46,7 +46,8 @@ class Models:
         if name is None:
             raise ModelUnavailable(
                 f'no model is configured: put model = "PROVIDER/MODEL" under [agent] in '
-                f"{self._config_file}, or add --model PROVIDER/MODEL, and restart; {self._choices}"
+                f"{self._config_file} and reload, or start with --model PROVIDER/MODEL; "
+                f"{self._choices}"
             )
         provider, _, model = name.partition("/")
         if provider not in self._providers or not model:

@@ -10,11 +10,13 @@ from ..errors import CallFailed, CallTimedOut, ConnectionLost, ToolUnavailable
 from ..metrics import TimedCall
 from .dialect import Call, Dialect, Receiver
 from .offer import Json
+from .run import Run
 from .tool import Tool
 
 T = TypeVar("T")
 
 CALL = "tools/call"
+_RUNS_TRIED = 3
 
 
 async def request(tool: Tool, method: str, params: Json, receiver: Receiver | None = None) -> Json:
@@ -55,18 +57,20 @@ async def _within_timeout(tool: Tool, operation: Callable[[Dialect], Awaitable[T
 
 
 async def _use(tool: Tool, operation: Callable[[Dialect], Awaitable[T]]) -> T:
-    may_start = tool.kit.starts_on_call
+    """What cannot have reached the tool is sent again, but one call brings down few runs."""
+    tried: set[Run] = set()
     with tool.in_use():
         while True:
-            run = await (tool.summon() if may_start else tool.wait_running())
+            may_start = tool.kit.starts_on_call and not (tried and tool.is_halted)
+            tried.add(run := await (tool.summon() if may_start else tool.wait_running()))
             try:
                 with run.serving():
                     return await operation(run.dialect)
             except ConnectionLost as lost:
                 ending = await run.cause_of_lost_connection()
-                if lost.delivered and ending:
-                    raise ToolUnavailable(f"{tool.name} {ending} during the call") from None
-                if lost.delivered:
-                    raise CallFailed(f"lost the connection to {tool.name}: {lost}") from None
-            # What cannot have reached the tool is sent again, until the probes have had their say.
-            may_start &= not tool.is_halted and tool.status().state is not ChildState.FAILED
+                if not lost.delivered and len(tried) < _RUNS_TRIED:
+                    continue
+                if ending:
+                    when = "during" if lost.delivered else "before it took"
+                    raise ToolUnavailable(f"{tool.name} {ending} {when} the call") from None
+                raise CallFailed(f"lost the connection to {tool.name}: {lost}") from None

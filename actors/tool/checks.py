@@ -12,19 +12,28 @@ Check = Callable[[], Awaitable[str | None]]
 """Returns what is wrong, or None."""
 
 FAILED_PROBES = 3
+EXIT_NOTICE = 1.0
+"""A dying program's sockets and pipes close a moment before its exit can be seen."""
 SLOWEST_POLL = 0.25
 _FIRST_POLL = 0.01
 _PROBE_AGAIN = 1.0
 
 
-async def wait_until_sound(check: Check, settings: ToolSettings, problem: str) -> None:
+def allowed_silence(settings: ToolSettings, *, is_busy: bool) -> float:
+    """A server with one thread answers no probe during a call, which may have only just begun."""
+    return max(settings.probe_timeout, is_busy * (settings.call_timeout + settings.probe_interval))
+
+
+async def wait_until_sound(
+    check: Check, settings: ToolSettings, problem: str, slowest: float = SLOWEST_POLL
+) -> None:
     """`problem` is what to report if the first check never ends."""
     interval = _FIRST_POLL
     with trio.move_on_after(timeout := settings.ready_timeout):
         while found := await check():
             problem = found
             await trio.sleep(interval)
-            interval = min(interval * 1.2, SLOWEST_POLL)
+            interval = min(interval * 1.2, slowest)
         return
     raise ChildFailed(f"was not ready within its ready_timeout of {timeout:g} s: {problem}")
 

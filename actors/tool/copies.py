@@ -54,6 +54,15 @@ class Copies:
             self._copies[id] = _Copy(tool, original, owner)
         return self._copies[id].tool
 
+    async def stop(self, original: Tool) -> None:
+        """Return once their processes are gone. One that is held starts afresh at its next call."""
+
+        async def stop(tool: Tool) -> None:
+            if self.get(tool.id) is tool:
+                await tool.stop()
+
+        await run_together(partial(stop, tool) for tool in self.of(original))
+
     async def end_owned_by(self, owner: str) -> None:
         await self.end([copy.tool for copy in self._copies.values() if copy.owner == owner])
 

@@ -5,7 +5,7 @@ import trio
 from ...state.config import ToolSettings
 from ...supervisor import ChildFailed, open_helpers
 from ..errors import CallFailed, ConnectionLost
-from .checks import SLOWEST_POLL, keep_checking, wait_until_sound
+from .checks import SLOWEST_POLL, allowed_silence, keep_checking, wait_until_sound
 from .link import NOT_LISTENING, Link
 
 _NOT_ITS_OWN = "its port is held by a program outside its process tree"
@@ -64,12 +64,10 @@ class Health:
         return f"silent for {trio.current_time() - self._link.last_heard:.1f} s"
 
     async def _cancel_unless_busy(self, probing: trio.CancelScope) -> None:
-        """A server with one thread answers no probe while it works on a call, whoever made it."""
-        settings = self._settings
+        """With a call, whoever made it."""
         while True:
-            await trio.sleep(settings.probe_timeout)
-            is_busy = await self._port.clients() - self._unanswered
-            # A call may have begun as late as just before this probe.
-            allowed = settings.call_timeout + settings.probe_interval if is_busy else 0
-            if trio.current_time() - self._link.last_heard >= max(allowed, settings.probe_timeout):
+            await trio.sleep(self._settings.probe_timeout)
+            is_busy = bool(await self._port.clients() - self._unanswered)
+            silence = trio.current_time() - self._link.last_heard
+            if silence >= allowed_silence(self._settings, is_busy=is_busy):
                 return probing.cancel()

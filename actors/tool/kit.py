@@ -2,7 +2,7 @@
 
 from attrs import Factory, frozen
 
-from ...state.config import ToolSettings
+from ...state.config import ProviderConfig, ToolConfig, ToolSettings
 from ...supervisor.process import Spawner
 from .dialect import Dialect
 from .log import ToolLog
@@ -26,9 +26,15 @@ class Kit:
     log: ToolLog
     prober: Prober | None = None
     boots: bool = False
-    idle_timeout: float | None = None
-    """Only for a tool that is started by whoever needs it."""
+    stops_when_idle: bool = False
     survey: Survey = Factory(Survey)
+
+    @property
+    def idle_timeout(self) -> float | None:
+        settings = self.settings
+        if self.stops_when_idle and isinstance(settings, ToolConfig | ProviderConfig):
+            return settings.idle_timeout
+        return None
 
     @property
     def has_functions(self) -> bool:
@@ -36,4 +42,4 @@ class Kit:
 
     @property
     def starts_on_call(self) -> bool:
-        return self.has_functions and self.idle_timeout is not None
+        return self.has_functions and self.stops_when_idle

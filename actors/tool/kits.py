@@ -2,13 +2,20 @@
 
 import hashlib
 import json
+import re
+from base64 import b64encode
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NoReturn
+from urllib.parse import unquote, unquote_plus, urlsplit
 
 import httpx2
 from attrs import fields, frozen
 
 from ...state.artifacts.catalog import Catalog
 from ...state.config import PooledSettings, ProviderConfig, ToolConfig, ToolSettings
+from ...state.tool_tables import Unusable
+from ...supervisor import ChildGaveUp
 from ..runtime import Runtime
 from .dialect import Dialect
 from .entry import CopyEntry, Entry
@@ -25,13 +32,23 @@ from .program import ConfiguredProgram, Launch, PackagedProgram
 Configured = ToolConfig | ProviderConfig
 
 # A running program knows nothing of these.
-_LIVE = {"agents", "call_timeout", "idle_timeout", "log_size_mb"}
+_LIVE = {"agents", "idle_timeout"}
 _LIVE |= {"api", "api_key_env", "context_window", "extra_body", "stall_timeout"}
+_SECRET_NAME = re.compile("(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$", re.IGNORECASE)
+_KEY_IN_A_PATH = 20
 
 
 def needs_relaunch(old: ToolSettings, new: ToolSettings) -> bool:
     names = {field.name for field in fields(type(new))} - _LIVE
     return type(old) is not type(new) or any(getattr(old, n) != getattr(new, n) for n in names)
+
+
+@frozen
+class _Refusing(Dialect):
+    _reason: str
+
+    def running(self) -> NoReturn:
+        raise ChildGaveUp(f"cannot start: {self._reason}")
 
 
 @frozen
@@ -67,20 +84,21 @@ class Kits:
             dialect=ModelServerDialect(entry, config, self.http, self._ports_for(config)),
             spawner=self.runtime.spawner,
             log=log,
-            idle_timeout=config.idle_timeout,
+            stops_when_idle=True,
         )
 
     def _for_configured(self, entry: Entry, config: ToolConfig, log: ToolLog) -> Kit:
         spawner, launch, source = self.runtime.spawner, self._launch(config), _digest(config)
         dialect, prober = Dialect(), None
-        if config.protocol == MCP:
+        if isinstance(config, Unusable):
+            dialect = _Refusing(config.reason)
+        elif config.protocol == MCP:
             dialect = McpDialect(entry, config, log, source)
         elif config.protocol == OPENTOOL:
             ports = self._ports_for(config)
             dialect = OpenToolDialect(entry, config, self.http, log.redact, ports, source)
         if config.probe:
-            timeout = config.probe_timeout
-            prober = Prober(config.probe, timeout, launch, spawner, self.http, log.redact)
+            prober = Prober(config.probe, config, launch, spawner, self.http, log)
 
         boots = config.start == "boot" and not isinstance(entry, CopyEntry)
         return Kit(
@@ -92,7 +110,7 @@ class Kits:
             log=log,
             prober=prober,
             boots=boots,
-            idle_timeout=None if boots or config.protocol == "process" else config.idle_timeout,
+            stops_when_idle=not boots and config.protocol != "process",
         )
 
     def _launch(self, config: Configured) -> Launch:
@@ -108,9 +126,14 @@ def _digest(config: ToolConfig) -> str:
     return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
 
 
-def _credentials(settings: ToolSettings) -> list[str]:
-    """A server that refuses one often quotes it, and without its `Bearer`."""
-    if not isinstance(settings, ToolConfig):
-        return []
-    query = httpx2.URL(settings.url or "").params.values()
-    return [*query, *(value.rpartition(" ")[2] for value in settings.headers.values())]
+def _credentials(settings: ToolSettings) -> Iterator[str]:
+    """In each form in which a server might quote one."""
+    yield from (value for name, value in settings.env.items() if _SECRET_NAME.search(name))
+    if isinstance(settings, ToolConfig) and settings.url:
+        url = urlsplit(settings.url)
+        yield from (value.rpartition(" ")[2] for value in settings.headers.values())
+        written = [url.password or "", *(pair.partition("=")[2] for pair in url.query.split("&"))]
+        written += [part for part in url.path.split("/") if len(part) >= _KEY_IN_A_PATH]
+        yield from (*written, *map(unquote_plus, written))
+        if url.password:
+            yield b64encode(unquote(f"{url.username}:{url.password}").encode()).decode()

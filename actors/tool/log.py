@@ -15,6 +15,7 @@ from ..redaction import OutputDecoder, Redactor
 CAPACITY = 1024 * 1024
 OLD_FILES = 2
 _TAIL_LENGTH = 2000
+_LONGEST_LINE = 8000
 _RECALLED = 64 * 1024
 
 
@@ -35,6 +36,9 @@ class LogFile(RotatingFileHandler):
 
     def write(self, text: str) -> None:
         if self.maxBytes:
+            if self.stream is None:
+                with suppress(OSError):
+                    Path(self.baseFilename).parent.mkdir(exist_ok=True)
             self.emit(logging.makeLogRecord({"msg": text}))
 
     def handleError(self, record: logging.LogRecord) -> None:
@@ -79,11 +83,12 @@ class ToolLog:
             self._append(decoder.decode(b"", final=True))
             self.file.close()
 
-    def add_line(self, line: str) -> None:
-        self._append(self.redact(f"{line}\n".encode(errors="replace").decode()))
+    def add_lines(self, *lines: str) -> None:
+        text = "".join(f"{self.redact(line)[:_LONGEST_LINE]}\n" for line in lines)
+        self._append(text.encode(errors="replace").decode())
 
     def note(self, remark: str) -> None:
-        self.add_line(f"roost: {remark}")
+        self.add_lines(f"roost: {remark}")
 
     def read(self, cursor: int | None) -> LogPage:
         batch = self._journal.read_nowait(cursor)

@@ -1,17 +1,18 @@
 """Every tool, configured or created, under one supervisor."""
 
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 from itertools import chain
 
 import httpx2
+import outcome
 import trio
-from attrs import Factory, evolve, frozen
+from attrs import Factory, frozen
 
 from ...state import tool_orders, tools
 from ...state.artifacts.catalog import Catalog
-from ...state.config import Config, ToolSettings, server_id
+from ...state.config import Config, ToolSettings, supervised
 from ...state.errors import LimitReached
 from ...state.tools import ToolRecord
 from ...supervisor import (
@@ -30,7 +31,7 @@ from .entry import CopyEntry, Entry, Notice
 from .events import ToolEvent
 from .kits import Configured, Kits, needs_relaunch
 from .log import LogFile, ToolLog
-from .ports import LOOPBACK, Ports, fixed_address, listens
+from .ports import LOOPBACK, PORTS, Ports, fixed_address, listens
 from .status import ToolStatus
 from .tool import Tool
 
@@ -70,7 +71,7 @@ class ToolPool:
         """Call once, before `run`."""
         if not self.config.server.auto_restore:
             await self._store.write(tool_orders.forget_starts)
-        configured = _configured(self.config)
+        configured = supervised(self.config)
         records = await self._records_for(configured)
         orders = await self._store.read(tool_orders.load)
         for id in [*configured, *(id for id, each in records.items() if each.server_id)]:
@@ -111,7 +112,7 @@ class ToolPool:
     def check(self, config: Config) -> None:
         """Raise the reason why `apply` could not take it, if there is one."""
         created = {tool.id for tool in self.originals() if tool.entry.record.server_id}
-        configured = _configured(config)
+        configured = supervised(config)
         for id in created & configured.keys():
             raise InvalidTool(f"{id} is the id of a tool that was created from a server")
         if len(created) + len(configured) > max(MAX_TOOLS, len(self._tools)):
@@ -129,18 +130,15 @@ class ToolPool:
 
     async def stop(self, id: str) -> ToolStatus:
         """Return once its processes are gone, and those of its copies."""
+        return await self._with_copies_stopped(tool := self.get(id), tool.stop)
+
+    async def restart(self, id: str) -> ToolStatus:
         tool = self.get(id)
-        stopped: list[ToolStatus] = []
-
-        async def stop_original() -> None:
-            stopped.append(await tool.stop())
-
-        await run_together([stop_original, partial(self.copies.end, self.copies.of(tool))])
-        return stopped[0]
+        return await self._with_copies_stopped(tool, partial(tool.start, afresh=True))
 
     async def delete(self, id: str) -> None:
         """Return once its processes, its record, its workspace and its log are gone."""
-        if id in _configured(self.config):
+        if id in supervised(self.config):
             raise ToolConfigured(
                 f"{id} is in the configuration; remove it there or with `roost tool remove`, "
                 "or stop it"
@@ -155,7 +153,7 @@ class ToolPool:
     ) -> Changes:
         """Return once what it replaces or removes is gone. One at a time, and never cancelled."""
         self._running_supervisor()
-        before, configured, changes = _configured(self.config), _configured(config), Changes()
+        before, configured, changes = supervised(self.config), supervised(config), Changes()
         records = await self._records_for(configured)
         self.config = config
         # These end first, since a new tool may need a port or a lock that they hold.
@@ -170,7 +168,8 @@ class ToolPool:
                 refits.append(partial(self._refit, tool, new))
             elif old != new:
                 changes.adjusted.append(tool.id)
-                self._adjust(tool, new)
+                for each in (tool, *self.copies.of(tool)):
+                    each.adjust(new)
         await run_together(refits)
         changes.added.extend(id for id in configured if id not in self._tools)
         for id in changes.added:
@@ -178,8 +177,20 @@ class ToolPool:
             try:
                 await _settle(tool, configured[id], self._ports)
             finally:
-                self._supervised(tool)
+                await self._running_supervisor().start(tool.name, tool.run, _ACTOR)
         return changes
+
+    async def _with_copies_stopped(
+        self, original: Tool, order: Callable[[], Awaitable[ToolStatus]]
+    ) -> ToolStatus:
+        """Both at once, so that a caller who hangs up cannot leave it half done."""
+        outcomes: list[outcome.Outcome[ToolStatus]] = []
+
+        async def give_order() -> None:
+            outcomes.append(await outcome.acapture(order))
+
+        await run_together([give_order, partial(self.copies.stop, original)])
+        return outcomes[0].unwrap()
 
     async def _records_for(self, configured: dict[str, Configured]) -> dict[str, ToolRecord]:
         records = await self._store.read(tools.load)
@@ -202,11 +213,6 @@ class ToolPool:
         kit = self._kits.make(entry, original.kit.settings, ToolLog(original.kit.log.file))
         return self._supervised(Tool(entry, kit, self._store, self.events, on_retire=on_retire))
 
-    def _adjust(self, original: Tool, settings: ToolSettings) -> None:
-        for tool in (original, *self.copies.of(original)):
-            idle_timeout = self._kits.make(tool.entry, settings, tool.kit.log).idle_timeout
-            tool.adjust(evolve(tool.kit, settings=settings, idle_timeout=idle_timeout))
-
     async def _refit(self, original: Tool, settings: ToolSettings) -> None:
         async def refit(tool: Tool) -> None:
             await tool.refit(self._kits.make(tool.entry, settings, tool.kit.log))
@@ -220,9 +226,10 @@ class ToolPool:
 
     async def _remove(self, tool: Tool, *, with_log: bool) -> None:
         await tool.delete(partial(self._erase, tool, with_log))
-        await self.copies.end(self.copies.of(tool))
+        await self.copies.end(self.copies.of(tool))  # Any that a call has made meanwhile.
 
     async def _erase(self, tool: Tool, with_log: bool) -> None:
+        await self.copies.end(self.copies.of(tool))  # They write to its log.
         staging = self._catalog.staging
         files = [staging.home.workspaces / tool.id, *tool.kit.log.file.paths() * with_log]
         await staging.delete(lambda db: tools.delete(db, tool.id), files)
@@ -240,16 +247,12 @@ class ToolPool:
         return self._supervisor
 
 
-def _configured(config: Config) -> dict[str, Configured]:
-    servers = {server_id(name): each for name, each in config.providers.items() if each.command}
-    return {**config.tools, **servers}
-
-
 async def _settle(tool: Tool, settings: ToolSettings, ports: Ports) -> None:
     """Give a configured server its address."""
     if isinstance(settings, Configured) and listens(settings):
         host, fixed_port = fixed_address(settings)
-        port = fixed_port or tool.entry.record.port or ports.assign(LOOPBACK)
+        last = tool.entry.record.port
+        port = fixed_port or (last if last in PORTS else ports.assign(LOOPBACK))
         await tool.entry.update(host=host, port=port)
 
 

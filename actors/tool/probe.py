@@ -6,12 +6,14 @@ import httpx2
 import trio
 from attrs import frozen
 
-from ...state.config import Probe, is_loopback
-from ...supervisor import ChildFailed, SpawnFailed
+from ...state.config import Probe, ToolSettings, is_loopback
+from ...supervisor import ChildFailed, ChildGaveUp, SpawnFailed
 from ...supervisor.process import Spawner, describe_exit
 from ..excerpt import Excerpt
 from ..outbound import describe_failure
-from ..redaction import OutputDecoder, Redactor
+from ..redaction import OutputDecoder
+from .checks import SLOWEST_POLL, wait_until_sound
+from .log import ToolLog
 from .program import Launch
 
 _QUOTED = 300
@@ -20,12 +22,12 @@ _QUOTED = 300
 @frozen
 class Prober:
     _probe: Probe
-    _timeout: float
+    _settings: ToolSettings
     _launch: Launch
     """A command runs in the tool's own folder and environment."""
     _spawner: Spawner
     _http: httpx2.AsyncClient
-    _redact: Redactor
+    _log: ToolLog
 
     async def refuse_stranger(self) -> None:
         """Call before the launch. Asking who owns the port would rule out a container's."""
@@ -34,15 +36,27 @@ class Prober:
         if is_local and await self.check() is None:
             raise ChildFailed("was not started, because another program already answers its probe")
 
+    async def wait_until_it_passes(self) -> None:
+        reported = None
+
+        async def check() -> str | None:
+            nonlocal reported
+            if (problem := await self.check()) and problem != reported:
+                self._log.note(f"not ready yet: {(reported := problem)}")
+            return problem
+
+        slowest = min(self._settings.probe_interval, 1) if self._probe.command else SLOWEST_POLL
+        await wait_until_sound(check, self._settings, "its probe has not ended", slowest)
+
     async def check(self) -> str | None:
         """What is wrong, or None."""
-        with trio.move_on_after(self._timeout):
+        with trio.move_on_after(self._settings.probe_timeout):
             if self._probe.http:
                 return await self._get(self._probe.http)
             if self._probe.tcp:
                 return await _connect(self._probe.tcp)
             return await self._run(self._probe.command or [])
-        return f"its probe took over {self._timeout:g} s"
+        return f"its probe took over {self._settings.probe_timeout:g} s"
 
     async def _get(self, url: str) -> str | None:
         try:
@@ -50,9 +64,11 @@ class Prober:
                 return f"its probe got status {response.status_code}" if response.is_error else None
         except httpx2.RequestError as error:
             return f"its probe failed: {describe_failure(error)}"
+        except (httpx2.InvalidURL, UnicodeError) as error:
+            raise ChildGaveUp(f"has a probe that is no URL: {error}") from None
 
     async def _run(self, command: list[str]) -> str | None:
-        output, decoder, launch = Excerpt(_QUOTED), OutputDecoder(self._redact), self._launch
+        output, decoder, launch = Excerpt(_QUOTED), OutputDecoder(self._log.redact), self._launch
         try:
             async with self._spawner.open_tree(
                 command,

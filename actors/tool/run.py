@@ -3,7 +3,7 @@
 import logging
 import signal
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 
 import trio
@@ -12,7 +12,7 @@ from ...state.errors import ServerUnavailable, StateError
 from ...supervisor import Child, ChildFailed, ChildGaveUp, first_to_end
 from ...supervisor.process import ProcessTree, describe_exit
 from ..errors import Overloaded
-from .checks import keep_checking, wait_until_sound
+from .checks import EXIT_NOTICE, keep_checking
 from .kit import Kit
 from .memory import watch_memory
 
@@ -20,8 +20,6 @@ logger = logging.getLogger(__name__)
 
 MAX_CALLS = 1000
 _RACES = 3
-# A dying program's sockets close a moment before its exit can be seen.
-_EXIT_NOTICE = 1.0
 
 _Watch = Callable[[], Awaitable[None]]
 """Ends when the run is to end, with `ChildFailed` if that is a failure."""
@@ -69,7 +67,7 @@ class Run:
 
     async def cause_of_lost_connection(self) -> str | None:
         """How the run ended, if that is why."""
-        with trio.move_on_after(_EXIT_NOTICE):
+        with trio.move_on_after(EXIT_NOTICE):
             await self._over.wait()
         return self._ending if self._over.is_set() else None
 
@@ -79,7 +77,7 @@ class Run:
                 try:
                     await self._attend([*watches, partial(self._watch_health, on_ready)])
                 finally:
-                    await self._wind_down()
+                    await self._wind_down(watches)
 
     @asynccontextmanager
     async def _spawn(self, record: Callable[[bytes], None]) -> AsyncIterator[list[_Watch]]:
@@ -118,13 +116,16 @@ class Run:
         except ChildFailed as failure:
             self._ending = str(failure)
             raise
-        self._ending = describe_exit(0)
+
+    async def _wait_drained(self) -> None:
+        while self._calls:
+            await self._drained.park()
 
     async def _watch_health(self, on_ready: Callable[[], None]) -> None:
         prober, settings = self._kit.prober, self._kit.settings
         await self.dialect.wait_ready()
         if prober:
-            await wait_until_sound(prober.check, settings, "its probe has not ended")
+            await prober.wait_until_it_passes()
         self.was_ready = True
         on_ready()
         probing = [partial(keep_checking, prober.check, settings)] if prober else []
@@ -139,16 +140,17 @@ class Run:
                 raise ChildFailed("exited in the background")
         if status or not self.was_ready:
             raise ChildFailed(describe_exit(status) + " before it was ready" * (not self.was_ready))
+        self._ending = describe_exit(0)
 
-    async def _wind_down(self) -> None:
+    async def _wind_down(self, watches: list[_Watch]) -> None:
         if not self.was_ready:
             return
         self._child.winding_down()
         asked = self._child.cancelled
         with trio.CancelScope(shield=True):
             if asked and self._calls:
-                with trio.move_on_after(self._kit.settings.drain_timeout):
-                    await self._drained.park()
+                with trio.move_on_after(self._kit.settings.drain_timeout), suppress(ChildFailed):
+                    await self._attend([*watches, self.dialect.watch, self._wait_drained])
             self._over.set()
             if asked:
                 await self.dialect.ask_to_stop()

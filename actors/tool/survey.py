@@ -23,14 +23,15 @@ class Survey:
         self._deadline = math.inf
         self._next_try = -math.inf
 
-    async def wait(self, tool: "Tool") -> None:
-        now = trio.current_time()
-        self._deadline = min(self._deadline, now + PATIENCE)
-        is_first_try = now < self._deadline and tool.status().state is not ChildState.FAILED
-        is_due = is_first_try or now >= self._next_try
+    async def wait(self, tool: "Tool", *, for_a_call: bool = False) -> None:
+        now, status = trio.current_time(), tool.status()
+        is_new, self._deadline = self._deadline == math.inf, min(self._deadline, now + PATIENCE)
+        is_first_try = now < self._deadline and status.state is not ChildState.FAILED
+        is_due = (is_first_try or now >= self._next_try) and not tool.is_halted
         with suppress(ActorError, SupervisorError):
-            if is_due and tool.kit.starts_on_call and not tool.is_halted:
+            if tool.kit.starts_on_call and (is_new or is_due or for_a_call):
                 self._next_try = now + RETRY_AFTER
                 await tool.rouse()
-            with trio.move_on_at(self._deadline):
+            deadline = now + tool.kit.settings.call_timeout if for_a_call else self._deadline
+            with trio.move_on_at(deadline):
                 await tool.wait_settled()

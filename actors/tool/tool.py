@@ -11,6 +11,7 @@ import trio
 from attrs import evolve, frozen
 
 from ...state import tool_orders
+from ...state.config import ToolSettings
 from ...state.errors import StorageError
 from ...state.store import Store
 from ...supervisor import (
@@ -142,9 +143,9 @@ class Tool(Actor[Order]):
         finally:
             self.release()
 
-    def adjust(self, kit: Kit) -> None:
-        """Take new settings of the kind that a running program knows nothing of."""
-        self.kit = kit
+    def adjust(self, settings: ToolSettings) -> None:
+        """For a change that a running program knows nothing of."""
+        self.kit = evolve(self.kit, settings=settings)
         self._notify(Released())
 
     async def refit(self, kit: Kit) -> None:
@@ -165,6 +166,11 @@ class Tool(Actor[Order]):
             self._raise_if_shutting_down()
             await self._watchers.park()
         return status
+
+    async def wait_while_running(self) -> None:
+        while self.status().state is ChildState.RUNNING:
+            await self._watchers.park()
+        await self.wait_settled()
 
     async def wait_running(self) -> Run:
         """Wait through a start or a restart, but not for a tool that is meant to be down."""
@@ -232,9 +238,10 @@ class Tool(Actor[Order]):
                     self._cancel_process()
                 self._answer_later(reply, self._save_order)
             case Summon(reply):
-                if not self._is_up:
+                was_down = not self._is_up
+                if was_down:
                     self._due = _Due()
-                if self._order is False:
+                if was_down and self._order is not None:  # It was told to stop, or has ended since.
                     self._order = None
                     self._answer_later(reply, self._save_order, then=Recheck())
                 else:

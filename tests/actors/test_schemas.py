@@ -83,6 +83,8 @@ def test_alternatives_at_the_top_become_one_object():
     simple = simple_parameters({"type": "object", "oneOf": [action("get", "id"), action("list")]})
     assert (simple["properties"]["do"]["enum"], simple["required"]) == (["get", "list"], ["do"])
     assert [*simple["properties"]] == ["do", "id"]
+    nested = {"properties": {"kind": {}}, "oneOf": [action("get", "id"), action("list")]}
+    assert [*of_property(nested)["properties"]] == ["kind", "do", "id"]
 
 
 @pytest.mark.parametrize("keyword", ["properties", "allOf", "anyOf"])

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from roost.cli.editor_files import find_servers
+from roost.cli.editor_servers import LeftOut
 from roost.state.errors import Malformed
 
 VS_CODE = """// Shared with the team
@@ -61,33 +62,53 @@ def test_vs_codes_file_with_its_comments_variables_and_inputs(tmp_path, saved):
         lambda servers: {"mcp": {"servers": servers}},
         lambda servers: {"mcp.servers": servers},
         lambda servers: {"settings": {"mcp": {"servers": servers}}},
-        lambda servers: {"projects": {"/work": {"mcpServers": servers}, "/other": {}}},
+        lambda servers: {"projects": {"/": {"mcpServers": servers}, "/other": {}}},
         lambda servers: servers,
     ],
 )
 def test_servers_are_found_wherever_an_editor_keeps_them(tmp_path, around):
-    text = json.dumps(around({"s": {"Command": "uvx 'a b' ${X:-c}", "autoApprove": ["x"]}}))
+    text = json.dumps(around({"s": {"Command": "uvx 'a b' ${env:X:-c}", "autoApprove": ["x"]}}))
     [table] = tables(tmp_path / "any.json", text).values()
     assert (table["command"], "agents" in table) == (["uvx", "a b", "c"], False)
 
 
-def test_a_variable_that_the_program_expands_itself_is_left_to_it(tmp_path):
-    server = {"command": "npx", "args": ["Authorization:${AUTH}"], "env": {"AUTH": "Bearer x"}}
-    assert tables(tmp_path / "a.json", json.dumps({"s": server}))["s"]["command"][1].endswith(
-        "${AUTH}"
-    )
+@pytest.mark.parametrize(
+    ("file", "expanded"), [(".mcp.json", "fast 80"), ("cursor.json", "${MODE} ${PORT:-80}")]
+)
+def test_a_variable_in_a_command_is_left_to_whoever_expands_it(tmp_path, file, expanded):
+    server = {"command": "npx", "args": ["${AUTH} ${MODE} ${PORT:-80}"], "env": {"AUTH": "x"}}
+    [table] = tables(tmp_path / file, json.dumps({"s": server})).values()
+    assert table["command"][1] == "${AUTH} " + expanded
+
+
+def test_claude_codes_file_with_its_projects_and_its_history(tmp_path):
+    (tmp_path / "My App").mkdir()
+    (program := tmp_path / "My App" / "server").touch()
+    servers = {"mcpServers": {"db": {"command": "${workspaceFolder}/server"}}}
+    projects = {
+        str(program.parent): servers,
+        str(tmp_path): servers | {"disabledMcpServers": ["db"]},
+        str(tmp_path / "gone"): servers,
+    }
+    data = {"mcpServers": {"db": {"url": "http://h"}}, "projects": projects, "history": "\ud83d"}
+    (file := tmp_path / ".claude.json").write_text(json.dumps(data))
+    _, own, disabled, gone = find_servers(file, {}, None)
+    assert (own.name, own.table()["command"]) == ("db-My-App", [str(program)])
+    for server, reason in ((disabled, "disabled"), (gone, "is gone")):
+        with pytest.raises(LeftOut, match=reason):
+            server.table()
 
 
 @pytest.mark.parametrize(
     ("text", "problem"),
     [
         ("", "is not valid JSON"),
-        ('{\n"mcpServers": {\n"a": {} "b": {}}}', "is not valid JSON: .* on line 3"),
+        ('{\n"mcpServers": {\n"a": {} "b": {}}}', "is not valid JSON: .* line 3 column 9"),
         ("[" * 5000, "is not valid JSON"),
         ('{"mcpServers": {}}', "has no MCP servers"),
         ('{"inputs": 1, "servers": {"s": {"command": "x", "args": "y"}}}', "args: is a string"),
         ('{"servers": {"s": {"command": "x", "args": [{}]}}}', "where a string must be"),
-        ('{"servers": {"s": {"command": "x ${UNSET}"}}}', "needs UNSET"),
+        ('{"servers": {"s": {"command": "x ${env:UNSET}"}}}', "needs UNSET"),
         ('{"servers": {"s": {"command": "${command:pick}"}}}', "only its editor"),
         # For a file in the home, that would hand the server all of the home.
         ('{"servers": {"s": {"command": "x ${workspaceFolder}"}}}', "has no project"),

@@ -8,7 +8,10 @@ _GEMINI_KEYWORDS = {"type", "description", "enum", "properties", "required", "it
 
 
 def check_tools(tools: list[Json], model: str) -> None:
-    """A model with `gemini` in its name is as strict as Gemini. `fussy` refuses that word."""
+    """A model with `gemini` in its name is as strict as Gemini.
+
+    A description that begins with `refuse: ` is refused with the rest, and its index for PLACE.
+    """
     require(len(tools) <= 128, "tools: the array is longer than 128")
     names: set[str] = set()
     for place, tool in enumerate(tools):
@@ -21,7 +24,8 @@ def check_tools(tools: list[Json], model: str) -> None:
         require(not schema.keys() & {"anyOf", "oneOf", "allOf"}, f"{it}: alternatives at the top")
         keys = schema.get("properties", ())
         require(all(re.fullmatch(r"[\w.-]{1,64}", k, re.A) for k in keys), f"{it} has a bad key")
-        require(model != "fussy" or "fussy" not in declared["description"], f"{it} is unwelcome")
+        before, is_refused, refusal = declared["description"].partition("refuse: ")
+        require(before or not is_refused, refusal.replace("PLACE", str(place)))
         _check_schema(schema, it, is_strict="gemini" in model)
 
 

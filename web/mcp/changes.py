@@ -11,6 +11,7 @@ from ...supervisor import SupervisorError, run_together
 
 Notify = Callable[[str, Json], Awaitable[None]]
 Subscriptions = dict[str, tuple[str, str]]
+"""From each URI as a client wrote it, to the tool and the URI that it stands for."""
 
 _LISTS: dict[str, Callable[[Menu], object]] = {
     "tools": lambda menu: {name: item.entry for name, item in menu.functions.items()},

@@ -21,6 +21,8 @@ Event = Mapping[str, Any]
 """Of an ASGI response."""
 Send = Callable[[Event], Awaitable[None]]
 
+EVENT_STREAM: Event = {"status": 200, "headers": [(b"content-type", b"text/event-stream")]}
+
 
 class Endpoint:
     def __init__(self, pool: ToolPool, max_body_size: int) -> None:
@@ -133,7 +135,7 @@ class Endpoint:
             guest.stream.cancel()
         guest.stream = over
         changes = Changes(guest.patron, guest.subscriptions, guest.last_menu)
-        await send({"status": 200, "headers": [(b"content-type", b"text/event-stream")]})
+        await send(EVENT_STREAM)
         try:
             async with open_helpers() as helpers:
                 helpers.start_soon(beat)

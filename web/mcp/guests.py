@@ -15,6 +15,7 @@ import trio
 
 from ...actors.gateway import FOR_CLIENTS, Menu, Patron
 from ...actors.tool import ToolPool
+from .changes import Subscriptions
 
 V = TypeVar("V")
 
@@ -36,8 +37,7 @@ class Guest:
         self.owner = id and f"mcp:{id}"
         self.patron = Patron(pool, self.owner, FOR_CLIENTS)
         self.log_level = "debug"
-        self.subscriptions: dict[str, tuple[str, str]] = {}
-        """From each URI as it wrote it, to the tool and the URI that it stands for."""
+        self.subscriptions: Subscriptions = {}
         self.last_menu: Menu | None = None
         """The one that it knows of. None for a session that began under another daemon."""
         self.requests: dict[str, trio.CancelScope] = {}

@@ -7,8 +7,8 @@ from typing import Any
 from attrs import frozen
 
 from ...actors.errors import ActorError, RequestRejected
-from ...actors.gateway import SEPARATOR, Item, Menu
-from ...actors.tool import MCP, Json, calls, text_result
+from ...actors.gateway import FOR_CLIENTS, SEPARATOR, Item, Menu
+from ...actors.tool import MCP, Json, Tool, calls, text_result
 from ...supervisor import SupervisorError
 from .changes import Changes, Notify, follow_all
 from .guests import Guest
@@ -38,10 +38,16 @@ class Visit:
 
     async def menu(self, name: str | None = None) -> Menu:
         """For one name, no other tool than its own is started to find out what it offers."""
-        alias = name and name.partition(SEPARATOR)[0]
         patron = self.guest.patron
-        await patron.learn(lambda tool: tool.entry.record.alias.startswith(alias or ""))
+        if name is None:
+            await patron.learn()
+        else:
+            await patron.learn(lambda tool: tool in self.owners_of(name), for_a_call=True)
         return patron.menu()
+
+    def owners_of(self, name: str) -> list[Tool]:
+        prefixes = self.guest.patron.prefixes().items()
+        return [t for t, each in prefixes if name.startswith(FOR_CLIENTS.spell(each) + SEPARATOR)]
 
     async def forward(self, tool_id: str, method: str, params: Json) -> Json:
         params = params | {"_meta": _passed_on(self.meta)}
@@ -218,10 +224,10 @@ def _find(visit: Visit, items: Mapping[str, Item], name: str, kind: str) -> Item
     if name in items:
         return items[name]
     problem = f"there is no {kind} {name[:200]!r}"
-    for tool in visit.guest.patron.pool.originals():
+    for tool in visit.owners_of(name):
         status = tool.status()
         is_missing = not (tool.kit.starts_on_call and tool.kit.dialect.offer)
-        if name.startswith(status.alias + SEPARATOR) and is_missing and status.reason:
+        if is_missing and status.reason:
             problem += f", because {tool.name} is not running: {status.reason}"
     raise RequestRejected(problem, INVALID_PARAMS)
 

@@ -2,17 +2,16 @@
 
 import json
 from collections.abc import AsyncIterator
-from contextlib import suppress
 
 import trio
 from quart import Blueprint, Response, request
 
-from ...actors.tool import Json
-from ...supervisor import NotRunning
+from ...state.strict import peek_object
 from ..access import allow, key_holder
 from ..app import scope_of_request
 from ..inputs import read_body
-from .endpoint import Endpoint, Event
+from ..sse import frame
+from .endpoint import EVENT_STREAM, Endpoint, Event
 from .guests import new_session_id
 
 PATH = "/mcp"
@@ -20,12 +19,13 @@ MAX_BODY_SIZE = 32 * 1024 * 1024
 
 _SESSION = "Mcp-Session-Id"
 _INVALID_REQUEST = -32600
+_INTERNAL_ERROR = -32603
 
 
 def mcp_routes(endpoint: Endpoint) -> Blueprint:
     routes = Blueprint("mcp", __name__)
 
-    @routes.route(PATH, methods=["POST", "GET", "DELETE"], strict_slashes=False)
+    @routes.route(PATH, methods=["POST", "GET", "DELETE"])
     @allow(key_holder)
     async def mcp() -> Response:
         session_id = request.headers.get(_SESSION) or None
@@ -36,18 +36,17 @@ def mcp_routes(endpoint: Endpoint) -> Blueprint:
         if session_id is None or request.method == "HEAD":
             return _refusal(405, f"this needs an {_SESSION} header", Allow="POST")
         if request.method == "GET":
-            return await _respond(endpoint.stream(session_id, scope_of_request()))
+            return await _respond(endpoint.stream(session_id, over := scope_of_request()), over)
         await endpoint.guests.end(session_id)
         return Response("", 200)
 
     async def post(session_id: str | None) -> Response:
-        message = _peek(body := await read_body())
+        message = peek_object(body := await read_body())
         if is_first := message.get("method") == "initialize":
             session_id = session_id or new_session_id()
         over = scope_of_request()
-        response = await _respond(
-            endpoint.post(session_id, dict(request.scope), body, message, over), over
-        )
+        events = endpoint.post(session_id, dict(request.scope), body, message, over)
+        response = await _respond(events, over, message.get("id"))
         if is_first and response.status_code == 200:
             response.headers[_SESSION] = session_id
         return response
@@ -55,27 +54,20 @@ def mcp_routes(endpoint: Endpoint) -> Blueprint:
     return routes
 
 
-def _peek(body: bytes) -> Json:
-    """What is wrong with it is for the SDK to say."""
-    with suppress(ValueError, RecursionError):
-        if isinstance(message := json.loads(body), dict):
-            return message
-    return {}
-
-
 async def _respond(
-    events: trio.MemoryReceiveChannel[Event], over: trio.CancelScope | None = None
+    events: trio.MemoryReceiveChannel[Event], over: trio.CancelScope, id: object = None
 ) -> Response:
     async def body() -> AsyncIterator[bytes]:
         async for event in events:
             yield event.get("body", b"")
             if not event.get("more_body"):
                 return
+        if id is not None and not over.cancel_called:  # A client would wait out its own timeout.
+            yield frame(
+                _error(_INTERNAL_ERROR, "the daemon stopped before it answered", id)
+            ).encode()
 
-    if (start := await anext(events, None)) is None:
-        if over and over.cancel_called:
-            return _refusal(200, "the request was cancelled")
-        raise NotRunning("the daemon is stopping")
+    start = await anext(events, EVENT_STREAM)
     headers = {name.decode(): value.decode("latin-1") for name, value in start["headers"]}
     if "content-length" in headers:
         return Response(b"".join([piece async for piece in body()]), start["status"], headers)
@@ -83,5 +75,9 @@ async def _respond(
 
 
 def _refusal(status: int, problem: str, **headers: str) -> Response:
-    error = {"jsonrpc": "2.0", "id": None, "error": {"code": _INVALID_REQUEST, "message": problem}}
-    return Response(json.dumps(error), status, headers, content_type="application/json")
+    body = _error(_INVALID_REQUEST, problem)
+    return Response(body, status, headers, content_type="application/json")
+
+
+def _error(code: int, message: str, id: object = None) -> str:
+    return json.dumps({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})

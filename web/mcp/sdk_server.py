@@ -16,15 +16,12 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from ...actors.errors import BUG, ActorError, RequestRejected
-from ...actors.excerpt import shorten
-from ...actors.gateway import FOR_CLIENTS, SEPARATOR, Patron
+from ...actors.gateway import FOR_CLIENTS, Patron
 from ...actors.tool import INSTANCE, Json, ToolPool
 from ...supervisor import SupervisorError
 from .handlers import HANDLERS, Visit
 
 logger = logging.getLogger(__name__)
-
-_LONGEST_INSTRUCTIONS = 2048
 
 
 class _PoolServer(Server[Any]):
@@ -44,12 +41,7 @@ class _PoolServer(Server[Any]):
 
     @property
     def instructions(self) -> str | None:
-        said = [
-            f"About those named {shelf.alias}{SEPARATOR}*:\n{shorten(text, _LONGEST_INSTRUCTIONS)}"
-            for shelf in self._patron.menu().shelves
-            if (text := (shelf.offer.instructions or "").strip())
-        ]
-        return "\n\n".join(said) or None
+        return self._patron.menu().instructions() or None
 
     @instructions.setter
     def instructions(self, fixed: str | None) -> None:

@@ -1,10 +1,17 @@
 """Changing the configuration of the running daemon."""
 
-from attrs import frozen
+from attrs import asdict, frozen
 from quart import Blueprint
 
-from ...actors.errors import InvalidTool, ToolConfigured, ToolExists, UnknownTool
-from ...actors.reload import Reloader
+from ...actors.errors import (
+    AlreadyAdded,
+    InvalidTool,
+    ToolConfigured,
+    ToolExists,
+    ToolStartFailed,
+    UnknownTool,
+)
+from ...actors.reload import Reloaded, Reloader
 from ...actors.tool import Changes, ToolPool
 from ...state.config import Name
 from ...state.errors import ConfigError, DiskFull, FileError, LimitReached, Malformed
@@ -24,6 +31,8 @@ class NewTool:
     """The keys of a `[tools.NAME]` table."""
     replace: bool = False
     """Whether it may take the place of one that was added under that id."""
+    check: bool = False
+    """Whether to start it, and undo the change if that fails."""
 
 
 @frozen
@@ -36,6 +45,8 @@ class ToolChanges:
     """Their new settings needed no restart."""
     needs_restart: list[str]
     """Keys that only the next daemon will heed."""
+    failing: dict[str, str]
+    """Why, for each tool that a reload has started and that has already failed."""
 
 
 def configuration_routes(reloader: Reloader, tools: ToolPool) -> Blueprint:
@@ -43,13 +54,16 @@ def configuration_routes(reloader: Reloader, tools: ToolPool) -> Blueprint:
 
     @routes.post("/tools")
     @allow(key_holder)
-    @operation(ToolExists, *_CHANGING)
+    @operation(ToolExists, AlreadyAdded, ToolStartFailed, *_CHANGING)
     async def add_tool(body: NewTool) -> ToolChanges:
         """Add a tool, for this daemon and later ones."""
         try:
-            return _shown(await reloader.add(body.id, body.settings, replace=body.replace), [])
+            added = await reloader.add(
+                body.id, body.settings, replace=body.replace, check=body.check
+            )
         except Malformed as error:
             raise RequestError(str(error)) from None
+        return _shown(Reloaded(added, [], {}))
 
     @routes.delete("/tools/<id>")
     @allow(key_holder)
@@ -57,18 +71,17 @@ def configuration_routes(reloader: Reloader, tools: ToolPool) -> Blueprint:
     async def remove_tool(id: str) -> ToolChanges:
         """Remove a tool that was added or created, and answer once its processes are gone."""
         await reloader.remove(tools.get(id).id)
-        return _shown(Changes(removed=[id]), [])
+        return _shown(Reloaded(Changes(removed=[id]), [], {}))
 
     @routes.post("/reload")
     @allow(key_holder)
     @operation(*_CHANGING)
     async def reload_configuration() -> ToolChanges:
         """Read the configuration again. If it is wrong, the old one stays."""
-        reloaded = await reloader.reload()
-        return _shown(reloaded.tools, reloaded.needs_restart)
+        return _shown(await reloader.reload())
 
     return routes
 
 
-def _shown(tools: Changes, needs_restart: list[str]) -> ToolChanges:
-    return ToolChanges(tools.added, tools.removed, tools.replaced, tools.adjusted, needs_restart)
+def _shown(done: Reloaded) -> ToolChanges:
+    return ToolChanges(**asdict(done.tools), needs_restart=done.needs_restart, failing=done.failing)

@@ -43,6 +43,7 @@ _STATUS_AND_CODE: dict[type, _Answer] = {
     state.LeaseOwned: (409, "lease_owned"),
     state.GraphConflict: (409, None),
     actors.ToolExists: (409, "tool_exists"),
+    actors.AlreadyAdded: (409, "already_added"),
     actors.ToolConfigured: (409, "tool_configured"),
     state.LimitReached: (409, "limit_reached"),
     Throttled: (429, "throttled"),

@@ -77,7 +77,7 @@ def tool_routes(tools: ToolPool) -> Blueprint:
     @operation(*_STARTING)
     async def restart_tool(id: str) -> ToolStatus:
         """Stop a tool and start it again."""
-        return await tools.get(id).start(afresh=True)
+        return await tools.restart(id)
 
     @routes.get("/<id>/functions")
     @allow(key_holder)

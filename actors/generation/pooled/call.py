@@ -9,7 +9,7 @@ from ...builtin.errand import Errand, Need
 from ...errors import ActionFailed, ActorError
 from ...excerpt import OUTPUT_KEPT, Excerpt
 from ...gateway import Item, Patron
-from ...tool import Json, Tool, calls
+from ...tool import Json, Tool, ToolPool, calls
 from .results import read_result
 
 _CANCELLED = "[This call was cancelled. It may have run in part or in full.]"
@@ -25,6 +25,15 @@ def level_of(tool: Tool, function: str | None = None) -> Autonomy | None:
     return {"allow": Autonomy.BASIC, "ask": Autonomy.YOLO, "deny": None}[rule]
 
 
+def need_of(pool: ToolPool, item: Item) -> Need:
+    """Raises `ActorError` if nothing could permit it."""
+    if (level := level_of(pool.get(item.tool_id), item.name)) is None:
+        raise ActionFailed(f"This call was not run: agents may not use {item.tool_id}.")
+    because = f"the `agents` setting of {item.tool_id} does not allow it"
+    action = f"call {item.name} of the tool {item.tool_id}"
+    return Need(level, action, because if level is Autonomy.YOLO else "")
+
+
 @frozen
 class PooledCall:
     _patron: Patron
@@ -34,8 +43,10 @@ class PooledCall:
     async def run(self, errand: Errand) -> str:
         """Raises `ActionFailed`, whatever becomes of the tool."""
         try:
-            await errand.permit(self._need())
-            self._need()  # An approval may have taken longer than a reload.
+            await errand.permit(need_of(self._patron.pool, self._item))
+            need_of(
+                self._patron.pool, self._item
+            )  # An approval may have taken longer than a reload.
             result = await self._call(errand)
         except ActionFailed:
             raise
@@ -45,14 +56,6 @@ class PooledCall:
         if result.get("isError"):
             raise ActionFailed(_shortened(errand, text))
         return _shortened(errand, text)
-
-    def _need(self) -> Need:
-        item = self._item
-        if (level := level_of(self._patron.pool.get(item.tool_id), item.name)) is None:
-            raise ActionFailed(f"This call was not run: agents may not use {item.tool_id}.")
-        because = f"the `agents` setting of {item.tool_id} does not allow it"
-        action = f"call {item.name} of the tool {item.tool_id}"
-        return Need(level, action, because if level is Autonomy.YOLO else "")
 
     async def _call(self, errand: Errand) -> Json:
         async def note_progress(notification: Json) -> None:

@@ -9,19 +9,17 @@ import trio
 from ....state.errors import Malformed
 from ....state.records import ToolCall
 from ...builtin.catalog import arguments_of
-from ...errors import UnknownTool
+from ...errors import ActorError
 from ...excerpt import shorten
 from ...gateway import Menu, Patron
 from ...model import Function, Model
 from ...tool import Tool
 from ..permissions import Permissions
 from . import finder
-from .call import PooledCall, level_of
+from .call import PooledCall, level_of, need_of
 from .wording import Worded, word_all
 
 logger = logging.getLogger(__name__)
-
-LONGEST_INSTRUCTIONS = 2048
 
 _CULPRITS_TRIED = 5
 _PLACE = re.compile(r"(?:tools|function_?declarations)[.\[](\d{1,4})", re.IGNORECASE)
@@ -35,7 +33,8 @@ class PooledFunctions:
         self._permissions = permissions
         self._model = model
         self._room = room
-        self._strictly_typed = "gemini" in f"{model.full_name} {model.config.base_url}".lower()
+        self._is_gemini = "gemini" in f"{model.full_name} {model.config.base_url}".lower()
+        self._strictly_typed = self._is_gemini
         self._worded_as: tuple[Menu, bool] | None = None
         self._worded: dict[str, Worded] = {}
         self._offered: list[Worded] = []
@@ -58,7 +57,7 @@ class PooledFunctions:
         chosen = self._within(usable, slots) if usable else {}
         if chosen.keys() != usable.keys():
             chosen = self._within(usable, slots - 1)
-        self._offered = [each for name, each in usable.items() if name in chosen]
+        self._offered = [chosen[name] for name in usable if name in chosen]
         left_out = [name for name in usable if name not in chosen]
         functions = [each.function for each in self._offered]
         return [*functions, finder.finder(left_out)] if left_out else functions
@@ -68,12 +67,8 @@ class PooledFunctions:
         if self._all_refused:
             return [_REFUSED]
         ids = {each.item.tool_id for each in self._offered}
-        said = [
-            f"The tool {shelf.alias} says:\n{shorten(text, LONGEST_INSTRUCTIONS)}"
-            for shelf in (self._worded_as[0].shelves if self._worded_as else ())
-            if shelf.tool_id in ids and (text := (shelf.offer.instructions or "").strip())
-        ]
-        return [shorten("\n\n".join(said), self._room // 2)] if said else []
+        said = self._worded_as[0].instructions(ids) if self._worded_as else ""
+        return [shorten(said, self._room // 2)] if said else []
 
     def promote(self, names: Sequence[str]) -> None:
         """These are the first to get room."""
@@ -89,45 +84,53 @@ class PooledFunctions:
             return PooledCall(self._patron, worded.item, worded.real_arguments(arguments_of(call)))
         return None
 
-    def concede(self, refusal: str, request: Collection[Function]) -> bool:
-        """Give up the function that is blamed, then all but the plainest schemas, then all."""
-        if not self._offered:
-            return False
+    def drop_blamed(self, refusal: str, request: Collection[Function]) -> bool:
+        """Give up what a provider's refusal points to, by its name or its place in `request`."""
         places = {int(place) for place in _PLACE.findall(refusal)[-1:]}
         named = set(re.findall(r"[\w-]+", refusal))
         named |= {each.name for place, each in enumerate(request) if place in places}
         culprits = named & {each.function.name for each in self._offered}
-        if culprits and len(self._refused) < _CULPRITS_TRIED:
-            self._refused |= culprits
-            logger.warning("%s refuses %s", self._model.full_name, ", ".join(sorted(culprits)))
-        elif not self._strictly_typed:
+        if not culprits or len(self._refused) >= _CULPRITS_TRIED:
+            return False
+        self._refused |= culprits
+        logger.warning("%s refuses %s", self._model.full_name, ", ".join(sorted(culprits)))
+        return True
+
+    def concede(self, *, schemas_first: bool) -> bool:
+        """Give up all but the plainest schemas, and then all. False once none is on offer."""
+        if not self._offered:
+            return False
+        if schemas_first and not self._strictly_typed:
             self._strictly_typed, self._refused = True, set()
         else:
             self._all_refused = True
         return True
 
-    def _may_use(self, tool: Tool, function: str | None = None) -> bool:
-        level = level_of(tool, function)
+    def take_back_guesses(self) -> None:
+        self._strictly_typed, self._all_refused = self._is_gemini, False
+
+    def _may_use(self, tool: Tool) -> bool:
+        level = level_of(tool)
         return level is not None and self._permissions.may_reach(level)
 
     def _usable(self) -> dict[str, Worded]:
         def is_usable(name: str, worded: Worded) -> bool:
             try:
-                tool = self._patron.pool.get(worded.item.tool_id)
-            except UnknownTool:
+                need = need_of(self._patron.pool, worded.item)
+            except ActorError:
                 return False
-            return name not in self._refused and self._may_use(tool, worded.item.name)
+            return name not in self._refused and self._permissions.may_meet(need)
 
         worded = {} if self._all_refused else self._worded
         return {name: each for name, each in worded.items() if is_usable(name, each)}
 
     def _within(self, usable: dict[str, Worded], slots: int) -> dict[str, Worded]:
-        """What was asked for last is there however large, or it could never be used."""
         chosen: dict[str, Worded] = {}
         room = self._room
-        promoted = [name for name in self._promoted if name in usable]
-        for name in dict.fromkeys([*promoted, *usable]):
-            if len(chosen) < slots and (usable[name].tokens <= room or [name] == promoted[:1]):
-                chosen[name] = usable[name]
-                room -= usable[name].tokens
+        promoted = {name: usable[name] for name in self._promoted if name in usable}
+        for name, worded in (promoted | usable).items():
+            if name in promoted and worded.tokens > room:
+                worded = worded.in_outline
+            if len(chosen) < slots and worded.tokens <= room:
+                chosen[name], room = worded, room - worded.tokens
         return chosen

@@ -17,9 +17,9 @@ def read_result(result: Json) -> tuple[str, tuple[Image, ...]]:
     images: list[Image] = []
     blocks = result["content"]
     texts = [_text(block, images) for block in blocks]
-    # It should repeat the text, but some servers have only a summary there.
-    data, is_all_text = result.get("structuredContent"), all(b["type"] == "text" for b in blocks)
-    if data is not None and is_all_text and not _repeats(data, texts):
+    # It should repeat the content, but some servers have only a summary there.
+    data = result.get("structuredContent")
+    if data is not None and not (_repeats(data, texts) or _repeats_bytes(data, blocks)):
         texts.append(as_text(data))
     return "\n".join(texts), tuple(images)
 
@@ -32,8 +32,7 @@ def _text(block: Json, images: list[Image]) -> str:
             return f"[A link to {block.get('name', '')}: {uri}]"
         case {"type": "resource", "resource": {"text": str(text), "uri": uri}}:
             return f"[{uri}]\n{text}"
-    media = block.get("resource", block)
-    kind, data = media.get("mimeType") or "binary data", media.get("data") or media.get("blob", "")
+    kind, data = _media(block)
     if kind not in _SHOWN_TYPES:
         unseen = "which cannot be shown"
     elif len(data) > MAX_IMAGE_SIZE or len(images) == MAX_IMAGES:
@@ -42,6 +41,22 @@ def _text(block: Json, images: list[Image]) -> str:
         images.append(Image(kind, data))
         return f"[{kind}]"
     return f"[{kind}, {len(data) * 3 // 4:,} bytes, {unseen}]"
+
+
+def _media(block: Json) -> tuple[str, str]:
+    """Its type and its base64, which is empty for a block of text."""
+    match block:
+        case {"type": "image" | "audio", "mimeType": kind, "data": data}:
+            return kind, data
+        case {"type": "resource", "resource": {"blob": str(data)} as resource}:
+            return resource.get("mimeType") or "binary data", data
+    return "", ""
+
+
+def _repeats_bytes(data: object, blocks: list[Json]) -> bool:
+    starts = [encoded[:200] for _, encoded in map(_media, blocks) if encoded]
+    text = as_text(data) if starts else ""
+    return any(start in text for start in starts)
 
 
 def _repeats(data: object, texts: list[str]) -> bool:

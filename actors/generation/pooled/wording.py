@@ -8,7 +8,7 @@ from attrs import frozen
 from ...excerpt import shorten
 from ...gateway import Item, Menu
 from ...model import BYTES_PER_TOKEN, Function
-from ...schemas import simple_parameters
+from ...schemas import MAX_DEPTH, simple_parameters
 from ...tool import Json, as_text
 
 LONGEST_DESCRIPTION = 4096
@@ -21,11 +21,17 @@ class Worded:
     item: Item
     function: Function
     _real_names: dict[str, str]
+    _strictly_typed: bool
 
     @cached_property
     def tokens(self) -> int:
         function = self.function
         return len(as_text([function.description, function.parameters])) // BYTES_PER_TOKEN + 20
+
+    @cached_property
+    def in_outline(self) -> "Worded":
+        """With only the type and the description of each parameter."""
+        return _word(self.function.name, self.item, self._strictly_typed, depth=1)
 
     def real_arguments(self, arguments: Json) -> Json:
         return {self._real_names.get(name, name): value for name, value in arguments.items()}
@@ -36,8 +42,10 @@ def word_all(menu: Menu, strictly_typed: bool) -> dict[str, Worded]:
     return {name: _word(name, item, strictly_typed) for name, item in menu.functions.items()}
 
 
-def _word(name: str, item: Item, strictly_typed: bool) -> Worded:
-    schema = simple_parameters(item.entry["inputSchema"], strictly_typed=strictly_typed)
+def _word(name: str, item: Item, strictly_typed: bool, depth: int = MAX_DEPTH) -> Worded:
+    schema = simple_parameters(
+        item.entry["inputSchema"], strictly_typed=strictly_typed, depth=depth
+    )
     shown: dict[str, str] = {}
     for number, real in enumerate(properties := schema["properties"]):
         valid = _ODD_IN_A_NAME.sub("_", real)[:_LONGEST_NAME] or "_"
@@ -47,4 +55,4 @@ def _word(name: str, item: Item, strictly_typed: bool) -> Worded:
     schema["required"] = [shown[real] for real in schema["required"]]
     description = item.entry.get("description") or item.entry.get("title") or item.name
     function = Function(name, shorten(description, LONGEST_DESCRIPTION), schema)
-    return Worded(item, function, {valid: real for real, valid in shown.items()})
+    return Worded(item, function, {valid: real for real, valid in shown.items()}, strictly_typed)

@@ -1,6 +1,7 @@
 """The SDK's session with one run of a server, and the requests that go over it."""
 
 import itertools
+import math
 from collections.abc import AsyncIterable, Awaitable, Callable
 from contextlib import suppress
 from functools import partial
@@ -17,7 +18,7 @@ from mcp.shared.exceptions import ConnectionClosedError
 from mcp.shared.message import SessionMessage
 from pydantic import TypeAdapter, ValidationError
 
-from ....supervisor import open_helpers
+from ....supervisor import first_to_end, open_helpers
 from ...errors import ActorError, CallFailed, ConnectionLost, RequestRejected
 from ..dialect import Receiver
 from ..entry import Entry
@@ -29,6 +30,7 @@ from .transport import Transport
 
 _ROOST = types.Implementation(name="roost", version=version("roost"))
 _AS_SENT: TypeAdapter[Any] = TypeAdapter(Json)
+_LAST_OUTPUT = 0.05
 _NOTIFICATIONS_KEPT = 1000
 """For a caller that is slow to take them. Further ones are dropped."""
 
@@ -49,10 +51,13 @@ class Connection:
         self._callers: dict[int, trio.MemorySendChannel[Json]] = {}
         self._tokens = itertools.count(1)
         self._requests = 0
+        self._answered = trio.lowlevel.ParkingLot()
+        self._abandoned_at = -math.inf
 
     @property
     def is_busy(self) -> bool:
-        return self._requests > 0
+        """A server with one thread goes on with a cancelled call, having yet to read the news."""
+        return self._requests > 0 or self._abandoned_at > self.last_heard
 
     async def run(self, *, task_status: trio.TaskStatus[None]) -> None:
         """With no callbacks, the session advertises no sampling, elicitation or roots."""
@@ -81,11 +86,20 @@ class Connection:
             self._transport.fail("lost its connection")
 
     async def finish(self) -> None:
-        """A server may answer and exit in one breath, and that answer must still arrive."""
-        if self._transport.settle() and self._tasks:
+        """A server may answer and exit in one breath, or refuse several requests one by one."""
+
+        async def wait_read() -> None:
             await self._read_to_end.wait()
             for _ in range(3):  # From the dispatcher to the task that waits for it.
                 await trio.lowlevel.checkpoint()
+
+        async def wait_answered() -> None:
+            while self._requests:
+                await self._answered.park()
+            await trio.sleep(_LAST_OUTPUT)
+
+        if self._transport.settle() and self._tasks:
+            await first_to_end(wait_read, wait_answered)
 
     async def greet(self) -> str | None:
         """Returns how the server describes itself.
@@ -120,8 +134,12 @@ class Connection:
         self._requests += 1
         try:
             result: Json = await self._perform(partial(self._send, method, params), token, receiver)
+        except trio.Cancelled:
+            self._abandoned_at = trio.current_time()
+            raise
         finally:
             self._requests -= 1
+            self._answered.unpark_all()
         if result.pop("resultType", "complete") != "complete":
             raise CallFailed("the tool asks for input from the user, which Roost cannot pass on")
         return result
@@ -179,7 +197,9 @@ class Connection:
             return explained
         if isinstance(error, ConnectionClosedError):
             return ConnectionLost(error.message)
-        return RequestRejected(self._log.redact(error.message), error.code, error.data)
+        redact, said = self._log.redact, as_text(error.data)
+        data = error.data if redact(said) == said else redact(said)
+        return RequestRejected(redact(error.message), error.code, data)
 
     async def _sift(
         self,
@@ -202,7 +222,7 @@ class Connection:
                 known = {k: v for k, v in params.items() if k in ("progress", "total", "message")}
                 self._tell([token], method, known)
             case ["message"], {"level": str(level), "data": data}:
-                self._log.add_line(f"{level}: {data if isinstance(data, str) else as_text(data)}")
+                self._log.add_lines(f"{level}: {data if isinstance(data, str) else as_text(data)}")
                 # Nothing says which call it is about.
                 self._tell([*self._callers], method, params)
             case ["resources", "updated"], {"uri": str(uri)}:

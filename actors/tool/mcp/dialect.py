@@ -12,9 +12,9 @@ from attrs import asdict
 from ....state.config import ToolConfig
 from ....supervisor import ChildFailed, ChildGaveUp, first_to_end, open_supervisor
 from ....supervisor.process import ProcessTree
-from ...errors import ActorError, ConnectionLost, RequestRejected
+from ...errors import ActorError, CallFailed, ConnectionLost
 from ...imports import preload
-from ..checks import keep_checking
+from ..checks import allowed_silence, keep_checking
 from ..dialect import Call, Dialect, Receiver
 from ..entry import Entry, SpecCache
 from ..log import ToolLog
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 INSTANCE = f"Roost daemon {secrets.token_hex(8)}"
 """How `/mcp` describes itself. As a tool of its own pool, it would list its lists without end."""
 
-_LAST_REPLIES = 0.5
+_LAST_REPLIES = 2
 
 
 class McpDialect(Dialect):
@@ -131,17 +131,17 @@ class McpDialect(Dialect):
         await self._cache.keep(asdict(offer, recurse=False))
 
     async def _probe(self) -> str | None:
-        """Any answer will do. A server with one thread gives none while it works on a call."""
-        config, connection = self._config, self._connection
-        with trio.move_on_after(config.probe_timeout):
+        """Any answer will do, even an error."""
+        connection = self._connection
+        with trio.move_on_after(self._config.probe_timeout):
             try:
-                with suppress(RequestRejected):
+                with suppress(CallFailed):
                     await connection.ping()
-            except ActorError as error:
+            except ConnectionLost as error:
                 return str(error)
             return None
         silence = trio.current_time() - connection.last_heard
-        allowed = config.call_timeout + config.probe_interval if connection.is_busy else 0
-        if silence < max(allowed, config.probe_timeout) and not await self._transport.is_frozen():
+        is_allowed = silence < allowed_silence(self._config, is_busy=connection.is_busy)
+        if is_allowed and not await self._transport.is_frozen():
             return None
         return f"silent for {silence:.1f} s"

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 
-from mcp_types import INTERNAL_ERROR, ErrorData, JSONRPCError, JSONRPCMessage
+from mcp_types import INTERNAL_ERROR, ErrorData, JSONRPCError, JSONRPCMessage, JSONRPCRequest
 from mcp_types.jsonrpc import jsonrpc_message_adapter
 
 from ..offer import MAX_REPLY, as_text
@@ -47,23 +47,32 @@ class Lines:
             self._line[_ENDS:-_ENDS], self._is_cut = b" ... ", True
 
     def _parse(self, line: bytes) -> JSONRPCMessage | None:
+        text = line.decode(errors="replace").removeprefix("\ufeff").rstrip()
         # What was printed with no line end is in front of the message.
-        before, brace, after = line.decode(errors="replace").partition("{")
-        if '"jsonrpc"' not in after:
-            return self._on_other((before + brace + after).rstrip()) if line.strip() else None
-        if before.strip("\ufeff \t"):
-            self._on_other(before)
-        try:
-            data = json.loads(brace + after, parse_constant=lambda name: None)
-            data = json.loads(as_text(data)) if _HALF_A_PAIR.search(after) else data
-            return jsonrpc_message_adapter.validate_python(data, by_name=False)
-        except (ValueError, RecursionError):
-            return self._unusable(line, "is not a valid message")
+        before, brace, after = text.partition("{")
+        message = _message(brace + after) if '"jsonrpc"' in after else None
+        if not before.strip() and '"jsonrpc"' in after:
+            return message or self._unusable(line, "is not a valid message")
+        # A request there is one of ours, which the server has printed for debugging.
+        message = None if isinstance(message, JSONRPCRequest) else message
+        if text:
+            self._on_other(before if message else text)
+        return message
 
     def _unusable(self, line: bytes, why: str) -> JSONRPCError | None:
         """Fails the call that it answers, which would otherwise wait out its whole timeout."""
-        self._on_other(f"roost: a line of output {why}: {line[:_ENDS].decode(errors='replace')}")
+        shown = "" if why == _TOO_LONG else f": {line.decode(errors='replace')}"
+        self._on_other(f"roost: a line of output {why}{shown}")
         if found := _ID_FIRST.match(line[:_ENDS]) or _ID_LAST.search(line[-_ENDS:]):
             error = ErrorData(code=INTERNAL_ERROR, message=f"the tool's reply {why}", data=UNUSABLE)
             return JSONRPCError(jsonrpc="2.0", id=int(found[1]), error=error)
+        return None
+
+
+def _message(text: str) -> JSONRPCMessage | None:
+    try:
+        data = json.loads(text, parse_constant=lambda name: None)
+        data = json.loads(as_text(data)) if _HALF_A_PAIR.search(text) else data
+        return jsonrpc_message_adapter.validate_python(data, by_name=False)
+    except (ValueError, RecursionError):
         return None

@@ -4,7 +4,7 @@ import math
 from collections.abc import Awaitable, Callable
 
 import trio
-from attrs import evolve
+from attrs import astuple, evolve
 
 from ...errors import ActorError, CallFailed
 from ..log import ToolLog
@@ -24,6 +24,7 @@ _FIELDS_BY_KIND = {
 }
 _CATCH_UP = 2
 _PAUSE = 0.05
+_LONGEST_PAUSE = 60
 
 
 class Lists:
@@ -35,6 +36,7 @@ class Lists:
         self._keep = keep
         self._offer = Offer()
         self._stale: set[str] = set()
+        self._pause = _PAUSE
         self._has_changed = trio.Event()
         self._is_current = trio.Event()
         connection.on_list_change = self._note_change
@@ -53,12 +55,16 @@ class Lists:
         while True:
             await self._has_changed.wait()
             stale, self._stale, self._has_changed = self._stale, set(), trio.Event()
+            before = astuple(self._offer, recurse=False)
             for kind in stale:
                 await self._read(kind, is_essential=False)
             await self._keep(self._offer)
-            if not self._stale:
+            # Some servers announce a change whenever they are asked for the list.
+            is_noise = self._stale and astuple(self._offer, recurse=False) == before
+            self._pause = min(self._pause * 2, _LONGEST_PAUSE) if is_noise else _PAUSE
+            if is_noise or "tools" not in self._stale:
                 self._is_current.set()
-            await trio.sleep(_PAUSE)
+            await trio.sleep(self._pause)
 
     async def catch_up(self) -> None:
         """So that whoever has made a call can use the functions that it has brought about."""
@@ -70,7 +76,7 @@ class Lists:
         if kind in _FIELDS_BY_KIND:
             self._stale.add(kind)
             self._has_changed.set()
-            if kind == "tools" and self._is_current.is_set():
+            if kind == "tools" and self._is_current.is_set() and self._pause == _PAUSE:
                 self._is_current = trio.Event()
 
     async def _read(self, kind: str, *, is_essential: bool) -> None:

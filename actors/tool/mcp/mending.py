@@ -1,14 +1,21 @@
 """Make the best of a server's replies before the SDK checks them.
 
-It refuses a whole list for one bad entry, and so would every client of the pool.
+It refuses a whole list for one bad entry, and so would every client of the pool, some of
+which are stricter.
 """
 
+import re
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+import trio
+from jsonschema import Draft202012Validator, SchemaError
 from mcp_types.methods import validate_server_result
 from mcp_types.version import LATEST_HANDSHAKE_VERSION, LATEST_MODERN_VERSION
 from pydantic import ValidationError
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
 
 from ..offer import Json, as_text
 
@@ -21,7 +28,9 @@ LISTS = {
 """The member of each result that has its entries."""
 
 _MODERN_MEMBERS = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
-_QUOTED = 200
+_FULL_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)")
+_NOT_PORTABLE = re.compile(r'"(pattern|\$id|id|\$dynamicRef)": "|"(patternProperties|nullable)": ')
+_REFERENCE = re.compile(r'"\$ref": "([^"]*)"')
 
 
 async def mend(
@@ -32,14 +41,25 @@ async def mend(
         return result | {"content": []}
     if message.method not in LISTS:
         return result
-    key, usable = LISTS[message.method], []
-    for entry in result[key] if isinstance(result.get(key), list) else ():
-        entry = _mend_tool(entry) if key == "tools" and isinstance(entry, dict) else entry
-        if problem := _problem(message.method, entry):
-            note(f"left out of its {key}, because {problem}: {as_text(entry)[:_QUOTED]}")
+    key = LISTS[message.method]
+    entries = result[key] if isinstance(result.get(key), list) else []
+    usable, remarks = await trio.to_thread.run_sync(_sort_out, message.method, entries)
+    for remark in remarks:
+        note(remark)
+    return result | {key: usable}
+
+
+def _sort_out(method: str, entries: list[Any]) -> tuple[list[Json], list[str]]:
+    usable, remarks = [], []
+    for entry in entries:
+        if isinstance(entry, dict):
+            entry = _mend_tool(entry) if method == "tools/list" else _mend_date(entry)
+        if problem := _problem(method, entry):
+            name = as_text(entry.get("name") if isinstance(entry, dict) else entry)
+            remarks.append(f"left out of its {LISTS[method]}, because {problem}: {name}")
         else:
             usable.append(entry)
-    return result | {key: usable}
+    return usable, remarks
 
 
 def describe_invalid(error: ValidationError) -> str:
@@ -50,10 +70,44 @@ def describe_invalid(error: ValidationError) -> str:
 def _mend_tool(tool: Json) -> Json:
     given, output = tool.get("inputSchema") or {}, tool.get("outputSchema")
     if isinstance(given, dict):
-        tool = tool | {"inputSchema": {"type": "object"} | given}
-    # Clients from before 2026 know of no other kind of result.
-    is_object = isinstance(output, dict) and output.get("type") == "object"
-    return tool if is_object else tool | {"outputSchema": None}
+        tool = tool | {"inputSchema": _without_booleans({"type": "object"} | given)}
+    is_kept = isinstance(output, dict) and _compiles_everywhere(output)
+    return tool | {"outputSchema": _without_booleans(output) if is_kept else None}
+
+
+def _without_booleans(schema: Any) -> Any:
+    """They are valid as the schema of a property, but not to TypeScript's SDK."""
+    if not isinstance(properties := schema.get("properties"), dict):
+        return schema
+    objects: Json = {
+        name: {} if each is True else {"not": {}} if each is False else each
+        for name, each in properties.items()
+    }
+    return schema | {"properties": objects}
+
+
+def _compiles_everywhere(output: Json) -> bool:
+    """Clients compile it, each with its own regular expressions. It is only a promise."""
+    text = as_text(output)
+    if output.get("type") != "object" or _NOT_PORTABLE.search(text):
+        return False
+    try:
+        Draft202012Validator.check_schema(output)
+        resolver = Registry().resolver_with_root(DRAFT202012.create_resource(output))
+        for reference in _REFERENCE.findall(text):
+            resolver.lookup(reference)
+    except (SchemaError, Unresolvable, ValueError, TypeError, RecursionError):
+        return False
+    return True
+
+
+def _mend_date(entry: Json) -> Json:
+    match entry:
+        case {"annotations": {"lastModified": str(time)} as notes} if not _FULL_TIME.fullmatch(
+            time
+        ):
+            return entry | {"annotations": notes | {"lastModified": None}}
+    return entry
 
 
 def _problem(method: str, entry: object) -> str | None:

@@ -1,10 +1,11 @@
 """A server at a URL, over the SDK's transports, with the causes that those leave out."""
 
-import json
+import re
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx2
 import trio
@@ -13,6 +14,7 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
 from ....state.config import ToolConfig
+from ....state.strict import peek_object
 from ...errors import ActorError, CallFailed, ConnectionLost
 from ...outbound import describe_failure, open_http_client
 from ...redaction import Redactor
@@ -20,6 +22,9 @@ from ..offer import MAX_REPLY
 from .transport import Streams, Transport
 
 _QUOTED = 300
+# The specification says 404 for a session that is gone, and many servers say 400.
+_NO_SESSION = re.compile(r"session[ -]id|session (not|has|exp)|(valid|unknown) session", re.I)
+_ABOUT_THE_REQUEST = (-32601, -32602, -32002)
 _TOO_LONG = f"the tool's reply is over the limit of {MAX_REPLY:,} bytes"
 _NEEDS_CREDENTIAL = "; give it a credential in `headers`, since Roost cannot sign in with OAuth"
 
@@ -38,7 +43,7 @@ class Remote(Transport):
         self._url = config.url or ""
         self._headers = config.headers
         self._redact = redact
-        by_name = httpx2.URL(self._url).path.rstrip("/").endswith("/sse")
+        by_name = urlsplit(self._url).path.rstrip("/").endswith("/sse")
         self._is_sse = config.transport == "sse" if config.transport else by_name
 
     @asynccontextmanager
@@ -46,10 +51,13 @@ class Remote(Transport):
         build = partial(
             open_http_client,
             headers={"Accept-Encoding": "identity", **self._headers},
-            event_hooks={"response": [self._inspect]},
+            event_hooks={"request": [self._follow] * self._is_sse, "response": [self._inspect]},
+            # Servers drop an idle connection at 5 s, and a call that met that would be lost.
+            limits=httpx2.Limits(max_connections=None, keepalive_expiry=2),
         )
         http = await trio.to_thread.run_sync(build)
         try:
+            httpx2.Request("GET", self._url)  # It is stricter than the configuration.
             if self._is_sse:
                 async with sse_client(
                     self._url,
@@ -68,7 +76,7 @@ class Remote(Transport):
                     ) as streams,
                 ):
                     yield streams
-        except* (httpx2.HTTPError, ValueError, RuntimeError) as group:
+        except* (httpx2.HTTPError, httpx2.InvalidURL, ValueError, RuntimeError) as group:
             error: BaseException = group
             while isinstance(error, BaseExceptionGroup):
                 error = error.exceptions[0]
@@ -90,6 +98,15 @@ class Remote(Transport):
         said = describe_failure(error) if isinstance(error, httpx2.RequestError) else str(error)
         return self._redact(said.replace(self._url, "its url"))
 
+    async def _follow(self, request: httpx2.Request) -> None:
+        """After a failed POST, the older transport stops sending and tells nobody."""
+
+        async def trace(event: str, details: dict[str, Any]) -> None:
+            if event.endswith(".failed") and request.method == "POST":
+                self.fail("lost its connection")
+
+        request.extensions = {**request.extensions, "trace": trace}
+
     async def _inspect(self, response: httpx2.Response) -> None:
         kind = response.headers.get("content-type", "").lower()
         if not kind.startswith("text/event-stream"):  # The SDK limits only those.
@@ -97,15 +114,16 @@ class Remote(Transport):
         if not response.is_error or not (self._is_sse or response.request.method == "POST"):
             return
         status, body = response.status_code, (await response.aread()).decode(errors="replace")
-        # The specification says 404, and many servers say 400.
-        is_gone = status == 404 or (status == 400 and "session" in body.lower())
-        lost_session = is_gone and "mcp-session-id" in response.request.headers
+        code = _protocol_error(body)
+        is_gone = status == 404 or (status == 400 and _NO_SESSION.search(body))
+        had_session = "mcp-session-id" in response.request.headers
+        lost_session = bool(had_session and is_gone and code not in _ABOUT_THE_REQUEST)
         needs_credential = status in (401, 403)
-        if _is_protocol_error(body) and not (lost_session or needs_credential or self._is_sse):
+        if code is not None and not (lost_session or needs_credential or self._is_sse):
             return
         said = " ".join(self._redact(body)[:_QUOTED].split())
         message = f"it answered with status {status}" + f" ({said})" * bool(said)
-        if self._is_sse:  # That transport would stop sending, and tell nobody.
+        if self._is_sse:
             self.fail(f"cannot be reached: {message}" + _NEEDS_CREDENTIAL * needs_credential)
         raise _Refusal(message + _NEEDS_CREDENTIAL * needs_credential, lost_session=lost_session)
 
@@ -125,9 +143,8 @@ class _Limited(httpx2.AsyncByteStream):
         await self._stream.aclose()
 
 
-def _is_protocol_error(body: str) -> bool:
-    with suppress(ValueError, RecursionError):
-        match json.loads(body):
-            case {"jsonrpc": "2.0", "error": {"code": int(), "message": str()}}:
-                return True
-    return False
+def _protocol_error(body: str) -> int | None:
+    match peek_object(body):
+        case {"jsonrpc": "2.0", "error": {"code": int(code), "message": str()}}:
+            return code
+    return None

@@ -20,20 +20,22 @@ from mcp_types import JSONRPCMessage
 from ....supervisor import SpawnFailed, open_helpers
 from ....supervisor.process import ProcessTree, any_suspended
 from ...errors import ActorError, CallFailed
+from ..checks import EXIT_NOTICE
 from ..log import ToolLog
 from ..program import Launch
 from .lines import UNUSABLE, Lines
 from .transport import Streams, Transport
 
 _READ_SIZE = 256 * 1024
-_EXIT_NOTICE = 1.0
 _EXIT_AFTER_HANG_UP = 1.0
 
 
 class Stdio(Transport):
     def __init__(self, log: ToolLog) -> None:
         super().__init__()
-        self._lines = Lines(log.add_line)
+        self._log = log
+        self._other_output: list[str] = []
+        self._lines = Lines(self._other_output.append)
         self._arrived = deque[JSONRPCMessage]()
         self._tree: ProcessTree | None = None
         self._written = 0
@@ -84,6 +86,8 @@ class Stdio(Transport):
             data = await self._output.receive_some(_READ_SIZE)
             self._is_at_end = not data
             self._arrived.extend(self._lines.feed(data or b"\n"))
+            self._log.add_lines(*self._other_output)
+            self._other_output.clear()
         return SessionMessage(self._arrived.popleft())
 
     def explain(self, error: MCPError) -> ActorError | None:
@@ -100,7 +104,7 @@ class Stdio(Transport):
         return self._tree is not None and any_suspended(await self._tree.pids())
 
     async def wait_for_exit_notice(self) -> None:
-        await trio.sleep(_EXIT_NOTICE)
+        await trio.sleep(EXIT_NOTICE)
 
     async def hang_up(self) -> None:
         self._input.close()

@@ -68,8 +68,8 @@ class Transport(ABC):
         pass
 
     def settle(self) -> bool:
-        """Called once the process tree is gone. Whether its last replies may still be unread."""
-        return False
+        """Called once the process tree is gone. Whether replies may still be on their way."""
+        return self._broken.is_set()
 
     def close(self) -> None:  # noqa: B027
         pass

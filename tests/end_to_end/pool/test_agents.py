@@ -99,7 +99,7 @@ def test_awkward_names_and_schemas_are_made_valid_and_still_lead_home(roost, mod
         *({"name": each["name"], "arguments": {}} for each in AWKWARD[:3]),
         {"name": "shapes", "arguments": {"$filter": "f", "list": []}},
     ]
-    assert "The tool free says:\\nExpect the worst." in json.dumps(request["body"])
+    assert "About the functions of free:\\nExpect the worst." in json.dumps(request["body"])
 
 
 def test_a_result_is_read_whole_and_once(roost):
@@ -117,6 +117,11 @@ def test_a_result_is_read_whole_and_once(roost):
     assert read(content=[file, sound]) == (
         "[memo://a]\nwords\n[audio/wav, 3 bytes, which cannot be shown]"
     )
+    assert (
+        read(content=[PNG | {"resource": None}], structuredContent={"a": 1})
+        == '[image/png]\n{"a": 1}'
+    )
+    assert read(content=[PNG], structuredContent={"content": [PNG]}) == "[image/png]"
     assert read(content=[text(f"key {roost.key}")]) == "key [redacted]"
 
 
@@ -158,15 +163,37 @@ def test_a_call_is_counted_once_and_is_a_high_risk_in_the_graph(roost):
     assert '"high"' in json.dumps(roost.get(f"/v1/sessions/{session_id}/graph"))
 
 
-def test_a_function_that_the_provider_refuses_costs_only_itself(daemon, tmp_path):
+@pytest.mark.parametrize(
+    ("refusal", "keeps_the_rest"),
+    [
+        ("tools.PLACE is unwelcome", True),
+        ("Invalid parameters for t__thinking", True),
+        ("No", False),
+        ("Stopped by the content filter", False),
+    ],
+)
+def test_a_function_that_the_provider_refuses_fails_no_chat(
+    daemon, tmp_path, refusal, keeps_the_rest
+):
     (lists := tmp_path / "lists").mkdir()
-    fussy = {"name": "bad", "description": "fussy", "inputSchema": {"type": "object"}}
+    fussy = {"name": "thinking", "description": f"refuse: {refusal}"}
     tools = {"t": unruly_mcp(*with_more(lists, tools=[fussy]), agents="allow")}
     with run_scripted_model() as model:
-        daemon.start(with_model(model) | {"tools": tools})
-        assert daemon.use(call("t__echo"), model="local/fussy") == [("{}", False)]
-        assert len(model.refusals()) == 1
-    assert "refuses t__bad" in daemon.output.read_text()
+        session_id = daemon.start(with_model(model) | {"tools": tools}).chat("First")["session_id"]
+        daemon.chat(prompt := script([say("Hi")]), session_id=session_id)
+        last = model.requests(prompt)[-1]
+    assert ("t__echo" in offered(last), "You said: First" in str(last)) == (keeps_the_rest, True)
+
+
+def test_a_function_that_is_larger_than_the_window_is_offered_in_outline(daemon, model, tmp_path):
+    (lists := tmp_path / "lists").mkdir()
+    city = {"type": "string", "enum": [f"City {number}" for number in range(9000)]}
+    huge = {"name": "travel", "inputSchema": {"properties": {"city": city}}}
+    tools = {"t": unruly_mcp(*with_more(lists, tools=[huge]), agents="allow")}
+    daemon.start(with_model(model, context_window=8000) | {"tools": tools})
+    daemon.chat(prompt := script([call("FindFunctions", query="travel")]))
+    *_, travel = (each["function"] for each in model.requests(prompt)[-1]["body"]["tools"])
+    assert travel["parameters"]["properties"] == {"city": {"type": "string"}}
 
 
 @pytest.mark.parametrize("window", [128_000, 8000])

@@ -41,6 +41,7 @@ def test_a_probe_decides_when_it_is_ready_and_when_it_is_replaced(daemon, tmp_pa
     settings = {"probe": {kind: probes[kind]}, "probe_interval": 0.05, "cwd": str(tmp_path)}
     daemon.start({"tools": {"t": tool([sys.executable, "-c", SERVER, str(port)], **settings)}})
     pid = until(lambda: daemon.tool("t")["pid"])
+    until(lambda: "roost: not ready yet: " in daemon.log_of("t"))
     assert daemon.tool("t")["state"] == "starting"
     (tmp_path / "ok").touch()
     daemon.wait_tool("t", state="running", pid=pid)

@@ -3,6 +3,7 @@
 import json
 import stat
 import sys
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -44,6 +45,8 @@ def test_add_refuses_with_the_cause_and_changes_nothing(daemon):
     daemon.start({"tools": {"mine": tool(SLEEP)}})
     assert daemon.cli("tool", "add", "p", "--protocol", "process", "--", *SLEEP).returncode == 0
     before = (daemon.home / "tools.toml").read_text()
+    daemon.configure({"tools": {"mine": tool(SLEEP), "unloaded": tool(SLEEP)}})
+    daemon.cli("tool", "alias", "mine", "nick")
     for arguments, problem in (
         (["mine", "--replace", "--", *SLEEP], "already a tool mine in the configuration"),
         (["p", "--", *SLEEP], "use --replace"),
@@ -53,7 +56,12 @@ def test_add_refuses_with_the_cause_and_changes_nothing(daemon):
         (["x", "--url", "example.com"], "tools.x.url: must be a URL"),
         (["x", "-e", "A=${UNSET}", "--", *SLEEP], "UNSET is not set"),
         (["x", "--scope", "mine", "--", *SLEEP], 'tools.x.scope: must be "shared" or "session"'),
-        (["x", "--", sys.executable, "-c", "exit('no module')"], "no module\nroost: it has been"),
+        (["x", "--", sys.executable, "-c", "exit('no module')"], "no module\nroost: nothing has"),
+        (["x", "--protocol", "process", "--", "sh", "-c", "echo oops; false"], "oops"),
+        (["p", "--replace", "--", sys.executable, "-c", "exit('typo')"], "typo"),
+        (["x", "--url", "http://127.0.0.01:9/mcp"], "cannot be reached"),
+        (["unloaded", "--", *SLEEP], "already a tool unloaded in the configuration"),
+        (["nick", "--", *SLEEP], "already the alias of mine"),
     ):
         refused = daemon.cli("tool", "add", *arguments)
         assert (refused.returncode in (1, 2), problem in refused.stderr) == (True, True), refused
@@ -62,6 +70,34 @@ def test_add_refuses_with_the_cause_and_changes_nothing(daemon):
         before.strip(),
         ["mine", "p"],
     )
+    daemon.wait_tool("p", state="running")
+
+
+def test_a_replacement_keeps_the_keys_that_it_does_not_give(daemon, connect):
+    first = unruly_mcp(env={"A": "1"}, agents="deny", max_memory_mb=500)
+    daemon.start().post("/v1/tools", id="t", settings=first)
+    assert daemon.cli("tool", "add", "t", "--replace", "--agents", "allow").returncode == 0
+    assert connect(daemon).call("t__describe")["env"]["A"] == "1"
+    assert daemon.cli("tool", "add", "t", "--replace", "--", *UNRULY_MCP).returncode == 0
+    table = tomllib.loads((daemon.home / "tools.toml").read_text())["tools"]["t"]
+    assert (table["agents"], table["max_memory_mb"], "env" in table) == ("allow", 500, False)
+
+
+def test_an_added_tool_that_lacks_a_variable_fails_alone(daemon):
+    daemon.env["TOKEN"] = "set for the first daemon"
+    daemon.start().post("/v1/tools", id="t", settings=unruly_mcp(env={"A": "${TOKEN}"}))
+    daemon.stop()
+    del daemon.env["TOKEN"]
+    assert "TOKEN is not set" in daemon.start().get("/v1/tools/t/functions")["status"]["reason"]
+    assert (daemon.cli("reload").returncode, daemon.cli("tool", "remove", "t").returncode) == (0, 0)
+
+
+def test_a_reload_says_what_has_not_come_back_and_misses_a_lost_file(daemon):
+    daemon.start({"tools": {"t": tool(SLEEP)}}).configure({"tools": {"t": tool(SLEEP, cwd="typo")}})
+    reloaded = daemon.cli("reload")
+    assert (reloaded.returncode, "t cannot start sleep in" in reloaded.stderr) == (1, True)
+    daemon.config_file.unlink()
+    assert (daemon.post("/v1/reload").status_code, ids(daemon)) == (400, ["t"])
 
 
 def test_additions_at_once_all_last_and_keep_a_persons_comments(daemon):
@@ -89,7 +125,7 @@ def test_reload_restarts_only_what_has_changed(daemon, connect):
     address = daemon.opentool.tools()["changed"]
     after = {
         "changed": unruly(env={"A": "1"}),
-        "eased": unruly_mcp(agents="allow", call_timeout=5),
+        "eased": unruly_mcp(agents="allow", idle_timeout=50),
         "idle": unruly_mcp("--id-last"),
         "fixed": tool(SLEEP),
         "new": tool(SLEEP),

@@ -175,6 +175,28 @@ def test_a_stop_lets_a_call_in_flight_finish(daemon, pool, tmp_path):
         assert (waiting.result(), stopping.result()["state"]) == ({"waited": True}, "stopped")
 
 
+def test_a_death_during_a_stop_ends_the_wait_for_its_call(daemon, pool):
+    client = pool(drain_timeout=600)
+    with ThreadPoolExecutor() as threads:
+        waiting = threads.submit(client.failure, "t__wait", path="/never")
+        wait_logged(daemon, "waiting")
+        stopping = threads.submit(daemon.order, "t", "stop")
+        os.kill(daemon.wait_tool("t", state="stopping")["pid"], signal.SIGKILL)
+        assert (stopping.result()["state"], "during the call" in waiting.result()) == (
+            "stopped",
+            True,
+        )
+
+
+def test_a_call_starts_a_stopped_tool_whose_functions_are_not_known(daemon, pool, table):
+    client = pool("--crash-if", "/")
+    client.names()
+    daemon.order("t", "stop")
+    daemon.configure({"tools": {"t": table()}})
+    daemon.post("/v1/reload")
+    assert client.call("t__echo") == {}
+
+
 def test_a_stopped_boot_tool_leaves_the_lists_and_no_call_starts_it(daemon, pool):
     client = pool(start="boot")
     assert "t__echo" in client.names()

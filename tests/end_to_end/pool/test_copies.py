@@ -40,7 +40,23 @@ def test_each_session_and_client_keeps_its_own_copy_until_it_ends(daemon, start,
     client.end()
     assert [*map(is_alive, pids)] == [False, True, False]
     daemon.order("t", "stop")
-    assert (census.alive(), [each["id"] for each in daemon.get("/v1/tools")]) == ([], ["t"])
+    assert census.alive() == []
+    until(lambda: len(daemon.get("/v1/tools")) == 1)
+
+
+def test_a_held_copy_is_stopped_with_its_original_and_keeps_its_subscriptions(
+    daemon, start, connect
+):
+    client = connect(daemon.start(start()))
+    with client.listening():
+        client.ask("resources/subscribe", uri="memo://x")
+        for verb in ("stop", "restart"):
+            pid = client.call("t__describe")["pid"]
+            daemon.order("t", verb)
+            assert (is_alive(pid), client.call("t__touch", uri="")["subscribed"]) == (
+                False,
+                ["memo://x"],
+            )
 
 
 def test_a_copys_new_functions_are_its_owners_alone(daemon, start, connect):

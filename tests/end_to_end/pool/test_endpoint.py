@@ -104,6 +104,9 @@ def test_a_uri_stays_unless_two_tools_share_its_scheme(roost, connect):
     link = {"type": "resource_link", "name": "n", "uri": "own://first"}
     [shown] = client.try_call("b__verbatim", result={"content": [link]})["content"]
     assert shown["uri"] == "roost://b/own://first"
+    embedded = {"type": "resource", "resource": {"uri": "own://first", "text": "b's own"}}
+    [shown] = client.try_call("b__verbatim", result={"content": [embedded]})["content"]
+    assert shown["resource"]["uri"] == "roost://b/own://first"
     for uri in ("memo://first", "own://missing", "other://x", "roost://open/x", "roost://no/x", ""):
         assert client.error("resources/read", uri=uri)["code"] == -32002
 
@@ -126,7 +129,7 @@ def test_a_subscription_outlasts_its_servers_restart_and_is_shared(roost, connec
 def test_instructions_and_capabilities_are_given_at_the_handshake(roost, connect):
     connect(roost).names()
     greeting = connect(roost).greeting
-    assert "About those named a__*:\nExpect the worst." in greeting["instructions"]
+    assert "About the functions of a:\nExpect the worst." in greeting["instructions"]
     assert greeting["capabilities"]["tools"] == {"listChanged": True}
 
 
@@ -145,6 +148,14 @@ def test_bad_requests_get_the_protocols_errors(roost, connect):
     assert client.http.get(client.url, headers={"Mcp-Session-Id": ""}).status_code == 405
     client.end()
     assert client.http.post(client.url, json={}).status_code == 404
+
+
+def test_tools_that_share_an_alias_go_by_their_ids(daemon, connect):
+    daemon.start({"tools": {"prod": unruly(), "test": unruly()}})
+    for id in ("prod", "test"):
+        daemon.opentool.http.post(f"/tools/{id}/alias", params={"alias": "db"})
+    daemon.order("prod", "stop")
+    assert {name.partition("__")[0] for name in connect(daemon).names()} == {"test"}
 
 
 def test_fifty_clients_that_vanish_leave_nothing(daemon, census):
@@ -226,4 +237,7 @@ def test_open_streams_end_with_the_daemon(daemon, connect):
     with client.listening() as heard, client.begin("tools/call", name="t__answer_late") as said:
         until(lambda: "waiting" in daemon.log_of("t"))
         daemon.stop()
-        assert not any("result" in each for each in (*said, *heard))
+        assert [each["error"]["message"] for each in said] == [
+            "the daemon stopped before it answered"
+        ]
+        assert not any("id" in each for each in heard)

@@ -1,5 +1,6 @@
 """Servers from their makers' packages, called by an agent and by the official client."""
 
+import json
 import os
 import re
 import shutil
@@ -11,7 +12,7 @@ import pytest
 import trio
 
 from tests.support.daemon import ROOST, Daemon, with_model
-from tests.support.mcp import SDK_WARNINGS, official_client
+from tests.support.mcp import SDK_WARNINGS, official_client, unruly_mcp, with_more
 from tests.support.model import call, script
 from tests.support.programs import FIXTURES, MODEL_FILE, require
 from tests.support.waiting import until
@@ -94,6 +95,33 @@ async def test_the_official_client_calls_them(roost, mode):
         assert "Oslo" in prompt.messages[0].content.text
         names = [tool.name for tool in (await client.list_tools()).tools]
         assert not [name for name in names if "sampling" in name or "elicit" in name]
+
+
+def test_the_typescript_client_lists_a_pool_that_has_entries_it_would_refuse(roost, tmp_path):
+    def promising(**properties):
+        return {"type": "object", "properties": properties}
+
+    tools = [
+        {"name": "boolean", "inputSchema": promising(a=True), "outputSchema": promising(a=False)},
+        {"name": "dangling", "outputSchema": promising(a={"$ref": "#/$defs/gone"})},
+        {"name": "pattern", "outputSchema": promising(a={"pattern": r"^[\w\_]+$"})},
+    ]
+    dated = {"name": "d", "uri": "memo://d", "annotations": {"lastModified": "2025-01-01T10:00:00"}}
+    odd = unruly_mcp(*with_more(tmp_path, tools=tools, resources=[dated]))
+    roost.post("/v1/tools", id="odd", settings=odd)
+    client = [
+        "node",
+        INSTALLED.parents[1] / "client.mjs",
+        f"{roost.discovery['url']}/mcp",
+        roost.key,
+    ]
+    ran = subprocess.run([*client, "files__list_allowed_directories"], capture_output=True)
+    roost.http.delete("/v1/tools/odd")
+    assert ran.returncode == 0, ran.stderr
+    seen = json.loads(ran.stdout)
+    promised = [tool["name"] for tool in seen["tools"] if "outputSchema" in tool]
+    assert {"files__read_text_file", "odd__boolean"} <= {*promised}
+    assert str(roost.workspace) in seen["result"]["structuredContent"]["content"]
 
 
 async def test_killed_in_mid_call_it_fails_the_client_with_the_reason_and_the_next_works(roost):

@@ -86,6 +86,20 @@ def test_a_refused_credential_is_named_as_the_cause_and_not_shown(roost, name):
     assert "wrong-token" not in roost.output.read_text()
 
 
+@pytest.mark.parametrize(
+    ("method", "status", "code"),
+    [("tools/call", 400, -32602), ("resources/templates/list", 404, -32601), ("ping", 429, 1)],
+)
+def test_an_ordinary_error_does_not_end_the_session(daemon, connect, address, method, status, code):
+    table = remote(f"{address}/mcp", probe_interval=0.05)
+    table["headers"] |= {"X-Fault": method, "X-Status": str(status), "X-Code": str(code)}
+    client = connect(daemon.start({"tools": {"t": table}}))
+    reply = client.exchange("tools/call", name="t__add", arguments={"a": 1, "b": 2})[-1]
+    assert reply.get("error", {}).get("code") == (code if method == "tools/call" else None)
+    until(lambda: daemon.tool("t")["restarts"] or daemon.tool("t")["uptime_seconds"] > 0.5)
+    assert daemon.tool("t")["restarts"] == 0
+
+
 @pytest.mark.parametrize("path", PATHS)
 def test_a_server_that_goes_away_fails_its_call_and_is_met_again(daemon, connect, path, tmp_path):
     with ThreadPoolExecutor() as threads, ExitStack() as stack:
@@ -102,9 +116,13 @@ def test_a_server_that_goes_away_fails_its_call_and_is_met_again(daemon, connect
 
 def test_a_session_that_the_server_has_forgotten_is_begun_again(daemon, connect):
     with run_server("remote_mcp.py", "--token", TOKEN) as address:
-        client = connect(daemon.start({"tools": {"t": remote(f"{address}/mcp", TOKEN)}}))
+        client = connect(
+            daemon.start({"tools": {"t": remote(f"{address}/mcp", TOKEN, max_restarts=3)}})
+        )
         assert client.call("t__add", a=1, b=2) == 3
-    with run_server("remote_mcp.py", "--token", TOKEN, "--port", address.rpartition(":")[2]):
-        assert (client.call("t__add", a=2, b=2), daemon.tool("t")["restarts"]) == (4, 1)
+    again = run_server("remote_mcp.py", "--token", TOKEN, "--port", address.rpartition(":")[2])
+    with again, ThreadPoolExecutor() as threads:
+        sums = threads.map(lambda n: client.call("t__add", a=n, b=n), range(4))
+        assert ([*sums], daemon.tool("t")["restarts"]) == ([0, 2, 4, 6], 1)
     daemon.order("t", "stop")
     assert "cannot be reached" in client.failure("t__add", a=1, b=2)

@@ -146,6 +146,7 @@ def reply(text):
         ("no line end " + reply('"a"') + "\n", "a"),
         ("\ufeff" + reply('"a"') + "\r\n\r\n", "a"),
         ('{"level": "info"}\n[1]\n' + reply('"a"') + "\n", "a"),
+        ('Got {"jsonrpc":"2.0","id":ID,"method":"tools/call"}\n' + reply('"a"') + "\n", "a"),
         (reply(r'"cut \ud83d"') + "\n", "cut ?"),
         (reply('"a", "score": NaN') + "\n", "a"),
     ],
@@ -191,6 +192,36 @@ def test_a_call_that_a_dead_server_never_read_goes_to_the_next(daemon, connect):
 def has_input(pid):
     with closing(os.fdopen(os.open(f"/proc/{pid}/fd/0", os.O_RDONLY | os.O_NONBLOCK))) as pipe:
         return select.select([pipe], [], [], 0)[0]
+
+
+def test_a_server_that_never_takes_a_call_is_not_launched_for_ever(daemon, census):
+    daemon.start({"tools": {"t": unruly_mcp("--pids", census.path, "--deaf-when-ready")}})
+    failed = daemon.opentool.try_call("t", "echo")
+    assert ("before it took the call" in refusal(failed)[2], len(census.pids()) <= 4) == (
+        True,
+        True,
+    )
+
+
+def test_a_cancelled_call_does_not_cost_a_server_with_one_thread_its_life(
+    daemon, connect, tmp_path
+):
+    hasty = {"probe_interval": 0.05, "probe_timeout": 0.1}
+    client = connect(daemon.start({"tools": {"t": unruly_mcp("--one-thread", **hasty)}}))
+    with client.begin("tools/call", name="t__wait", arguments={"path": str(tmp_path / "gate")}):
+        until(lambda: "waiting" in daemon.log_of("t"))
+    began = daemon.tool("t")["uptime_seconds"]
+    until(lambda: not began <= (daemon.tool("t")["uptime_seconds"] or -1) < began + 1)
+    (tmp_path / "gate").touch()
+    assert (client.call("t__echo"), daemon.tool("t")["restarts"]) == ({}, 0)
+
+
+def test_a_secret_of_the_tools_own_stays_out_of_its_log_and_its_errors(daemon, connect):
+    secret = "the-tools-own-secret"
+    client = connect(daemon.start({"tools": {"t": unruly_mcp(env={"MY_TOKEN": secret})}}))
+    client.call("t__log", level="info", text="x" * 7985 + secret)
+    error = client.error("tools/call", name="t__reject", arguments={"code": 1, "message": secret})
+    assert (error["message"], "the-tool" in daemon.log_of("t")) == ("[redacted]", False)
 
 
 def test_a_changed_list_is_announced_and_saved(daemon, connect):
