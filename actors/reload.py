@@ -87,7 +87,7 @@ class Reloader(Actor[_Change]):
     async def _reload(self) -> Reloaded:
         pool, own = self._pool, await trio.to_thread.run_sync(self._load)
         excused = [name for name, tool in pool.config.tools.items() if isinstance(tool, Unusable)]
-        pool.check(config := await trio.to_thread.run_sync(self._added.join, own, excused))
+        await pool.prepare(config := await trio.to_thread.run_sync(self._added.join, own, excused))
         relaunch_all = set(config.pass_env) != set(pool.config.pass_env)
         self._own = own
         self._adopt(config)
@@ -99,23 +99,23 @@ class Reloader(Actor[_Change]):
 
     async def _add(self, name: str, given: Table, replace: bool, check: bool) -> Changes:
         pool, before = self._pool, self._pool.config
-        text = await trio.to_thread.run_sync(self._added.read)
-        written = self._added.tables(text).get(name)
+        written = (await trio.to_thread.run_sync(self._added.tables)).get(name)
+        if written is None and not given.keys() & {"command", "url"} and replace:
+            raise UnknownTool(name)
         tool = self._added.check(name, table := overlaid(written or {}, given))
         await self._refuse_if_taken(name)
         is_written = written is not None and table == overlaid(written, {})
         if not (is_written or replace or (written is None and name not in before.tools)):
             raise AlreadyAdded(f"there is already a tool {name}, with other settings")
-        pool.check(config := evolve(before, tools=before.tools | {name: tool}))
-        if not is_written:
-            await trio.to_thread.run_sync(self._added.save, text, name, table)
+        await pool.prepare(config := evolve(before, tools=before.tools | {name: tool}))
         try:
             changes = await pool.apply(config)
             if check and name in (*changes.added, *changes.replaced):
                 await self._try_out(pool.get(name))
+            if not is_written:  # Last, so that no failure or kill leaves an untried one on disk.
+                await trio.to_thread.run_sync(self._added.save, name, table)
         except Exception:
-            await trio.to_thread.run_sync(self._added.write, text)
-            await pool.apply(before, with_logs=True)
+            await pool.apply(before, with_files=True)
             raise
         return changes
 
@@ -127,11 +127,9 @@ class Reloader(Actor[_Change]):
             )
         if name not in before.tools:
             raise UnknownTool(name)
-        text = await trio.to_thread.run_sync(self._added.read)
-        if name in self._added.tables(text):
-            await trio.to_thread.run_sync(self._added.save, text, name, None)
+        await trio.to_thread.run_sync(self._added.save, name, None)
         tools = {other: tool for other, tool in before.tools.items() if other != name}
-        await self._pool.apply(evolve(before, tools=tools), with_logs=True)
+        await self._pool.apply(evolve(before, tools=tools), with_files=True)
 
     async def _refuse_if_taken(self, name: str) -> None:
         # Also in the file as it is now, or the next daemon would refuse to start.
@@ -166,8 +164,11 @@ class Reloader(Actor[_Change]):
 async def _failure(tool: Tool, earlier_restarts: int) -> str | None:
     """Of a tool that has settled since it was launched."""
     if not (tool.kit.has_functions or tool.kit.prober):
-        with trio.move_on_after(_PLAIN_PROGRAM_TRIAL):
-            await tool.wait_while_running()
+        with trio.move_on_after(_PLAIN_PROGRAM_TRIAL) as trial:
+            await tool.wait_while(ChildState.RUNNING)
+            # Its first restart has no delay, so only its second failure is sure to be seen.
+            trial.deadline += _PLAIN_PROGRAM_TRIAL
+            await tool.wait_while(ChildState.RUNNING, ChildState.STARTING, ChildState.STOPPING)
     status = tool.status()
     if status.state in (ChildState.BACKOFF, ChildState.FAILED):
         return status.reason

@@ -10,8 +10,9 @@ from typing import Any
 import typer
 
 from ..client import ApiError, Client, ClientError
-from ..client.tools import ToolChanges
+from ..client.tools import ToolChanges, ToolFunction
 from ..state.errors import Malformed
+from ..state.tool_tables import names_a_relative_path
 from .client import connect
 from .errors import CommandError
 from .terminal import printable, tell
@@ -33,31 +34,32 @@ def table_of(
     table["headers"] = _pairs(headers, ":", "--header 'NAME: VALUE'")
     if (agents := settings["agents"]) and agents.lower() not in _RULES:
         table["agents"] = [name.strip() for name in agents.split(",")]
-    if command or settings["url"]:
-        table["protocol"] = settings["protocol"] or "mcp"
     if command:
         if (program := shutil.which(command[0])) is None and "/" not in command[0]:
             raise CommandError(f"there is no program {command[0]!r} on the PATH")
         table["command"] = [str(Path(program).absolute()) if program else command[0], *command[1:]]
-    if command or cwd:
+    is_mcp = (settings["protocol"] or "mcp").lower() == "mcp"
+    is_local = any(not word.startswith("/") and os.path.exists(word) for word in command[1:])
+    if cwd or (command and (is_local or not is_mcp or names_a_relative_path(command[1:]))):
         table["cwd"] = str((cwd or Path()).absolute())
     return {key: value for key, value in table.items() if value}
 
 
 def add(name: str, table: Json, *, replace: bool) -> None:
     with connect() as client:
-        _add(client, name, table, replace=replace, check=True)
+        outcome = f"{name} is {_outcome(_add(client, name, table, replace=replace, check=True))}"
         status, functions = client.tools.functions(name)
     if functions is not None:
-        _announce(
-            name, [each.name for each in functions], table.get("agents", None if replace else "ask")
-        )
+        tell(f"{outcome}, with {len(functions)} functions: {', '.join(f.name for f in functions)}")
+        _advise(name, table.get("agents", None if replace else "ask"), functions)
     elif status.state == "starting":
-        tell(f"{name} is added, and still starting; see `roost tool logs {name}`.")
+        tell(f"{outcome}, and still starting; see `roost tool logs {name}`.")
         if status.protocol == "mcp" and "command" in table:
             tell(f"If it speaks no MCP, use `roost tool add {name} --replace --protocol process`.")
     else:
-        tell(f"{name} is added, and {status.state}.")
+        tell(f"{outcome}, and {status.state}.")
+    if "cwd" in table:
+        tell(f"It runs in {table['cwd']}, unsandboxed: mind which agents can write there.")
 
 
 def import_file(file: Path, agents: str | None, *, replace: bool) -> None:
@@ -74,12 +76,13 @@ def import_file(file: Path, agents: str | None, *, replace: bool) -> None:
         for server in found:
             try:
                 table = server.table() | ({"agents": agents} if agents else {})
-                outcome = _outcome(_add(client, server.name, table, replace=replace), table)
+                outcome = _outcome(_add(client, server.name, table, replace=replace))
+                outcome += _doubt_about(table)
             except LeftOut as reason:
                 outcome = f"left out, because {reason}"
             except (Malformed, CommandError, ClientError) as error:
                 failures, outcome = failures + 1, f"NOT added: {error}"
-            print(printable(f"{server.name}: {outcome}"), flush=True)
+            print(printable(f"{server.label}: {outcome}"), flush=True)
     if failures:
         raise CommandError(f"{failures} of {len(found)} servers could not be added")
 
@@ -114,18 +117,20 @@ def _add(client: Client, name: str, table: Json, **options: bool) -> ToolChanges
         raise
 
 
-def _outcome(changes: ToolChanges, table: Json) -> str:
+def _outcome(changes: ToolChanges) -> str:
     is_changed = changes.replaced or changes.adjusted
-    outcome = "added" if changes.added else "replaced" if is_changed else "already there"
+    return "added" if changes.added else "replaced" if is_changed else "already there"
+
+
+def _doubt_about(table: Json) -> str:
     program = table.get("command", ["/"])[0]
     is_there = os.path.exists(Path(table.get("cwd", ""), program)) or shutil.which(program)
-    return outcome if is_there else f"{outcome}, but there is no program {program!r} here"
+    return "" if is_there else f", but there is no program {program!r} here"
 
 
-def _announce(name: str, functions: list[str], agents: object) -> None:
-    tell(f"{name} is added, with {len(functions)} functions: {', '.join(functions)}")
-    if unknown := sorted({*agents} - {*functions}) if isinstance(agents, list) else []:
-        tell(f"--agents names what it does not have: {', '.join(unknown)}")
+def _advise(name: str, agents: object, functions: list[ToolFunction]) -> None:
+    if isinstance(agents, list) and (unknown := {*agents} - {each.name for each in functions}):
+        tell(f"--agents names what it does not have: {', '.join(sorted(unknown))}")
     elif agents == "ask":
         tell(
             f"Agents must ask first; to let them, `roost tool add {name} --replace --agents allow`"

@@ -29,8 +29,13 @@ _TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*+[}\]])")
 class Found:
     name: str
     """One that Roost can use."""
+    written: str
     table: Callable[[], Json]
     """Raises `Malformed` or `LeftOut`."""
+
+    @property
+    def label(self) -> str:
+        return self.name if self.name == self.written else f"{self.written} (as {self.name})"
 
 
 def find_servers(file: Path, environ: Mapping[str, str], ask: Ask) -> list[Found]:
@@ -51,7 +56,7 @@ def find_servers(file: Path, environ: Mapping[str, str], ask: Ask) -> list[Found
             where = reader.project.name if reader.project else ""
             suffixes = chain(["", where], map(str, count(2)))
             usable = next(n for s in suffixes if (n := _usable_name(name, s)) not in found)
-            found[usable] = Found(usable, partial(reader.table, name, server))
+            found[usable] = Found(usable, name, partial(reader.table, name, server))
     if not found:
         raise Malformed('has no MCP servers under "mcpServers" or "servers"')
     return [*found.values()]
@@ -84,10 +89,9 @@ def _section(settings: Json) -> Json:
 
 
 def _bare(data: object) -> Json:
-    """A plugin's file, or a snippet from a README, has nothing around its servers."""
-    return {
-        n: each for n, each in _object(data).items() if _folded(each).keys() & {"command", "url"}
-    }
+    """A plugin's file, or a snippet from a README, has servers and nothing else."""
+    servers = _object(data)
+    return servers if all(_folded(s).keys() & {"command", "url"} for s in servers.values()) else {}
 
 
 def _usable_name(name: str, suffix: str) -> str:

@@ -15,12 +15,17 @@ from dotenv import dotenv_values
 from ..state.errors import Malformed
 from ..state.files import read_text
 from ..state.strict import Foreign, structure
+from ..state.tool_tables import names_a_relative_path
 
 Json = dict[str, Any]
 Ask = Callable[[str, Json], str | None]
 """Gets the value of one of VS Code's inputs, given its id and its definition."""
 
 _EDITORS_PREFIXES = ("env:", "input:", "command:", "config:")
+_KNOWN_TYPE = re.compile(r"|stdio|local|remote|sse|(streamable[-_]?)?http", re.IGNORECASE)
+_ONLY_IN_AN_EDITOR = re.compile(
+    r"cwd|file|(file|relative|line|selected|exec)[A-Z]\w*|workspace\w*:.*"
+)
 _REFERENCE = re.compile(r"\$\{([^{}]*)\}")
 _VARIABLE = re.compile(r"(?:env:)?([A-Za-z_]\w*)(?::-(.*))?", re.A)
 
@@ -61,6 +66,8 @@ class Translator:
             raise LeftOut("it is disabled")
         if self.project and not os.path.exists(self.project):
             raise LeftOut(f"its project {self.project} is gone")
+        if not _KNOWN_TYPE.fullmatch(server.type):
+            raise Malformed(f"is of the type {server.type[:40]!r}, and not stdio, http or sse")
         url = server.url or server.server_url or server.http_url
         if bool(url) == bool(server.command):
             raise Malformed("must have either a command or a url")
@@ -93,7 +100,8 @@ class Translator:
         words[0] = os.path.expanduser(words[0])
         if [Path(word).name for word in words[-2:]] == ["roost", "mcp"]:
             raise LeftOut("it is Roost itself")
-        return {"command": words, "cwd": str(locate(server.cwd or "")), "env": env}
+        is_placed = server.cwd or self.project or names_a_relative_path(words)
+        return {"command": words, "cwd": is_placed and str(locate(server.cwd or "")), "env": env}
 
     def _from_file(self, file: Path) -> dict[str, str]:
         try:
@@ -137,6 +145,8 @@ class Translator:
     def _editors_own(self, name: str) -> str | None:
         if name.startswith("input:"):
             return self._ask(id := name.removeprefix("input:"), self._inputs.get(id, {}))
+        if _ONLY_IN_AN_EDITOR.fullmatch(name):
+            raise _only_its_editor(name)
         if name.startswith("workspace") and self.project is None:
             raise Malformed(
                 f"uses ${{{name}}}, but this file has no project; add it with `roost tool add`"
@@ -155,8 +165,12 @@ class Translator:
         if name.startswith("input:"):
             return re.sub(r"\W", "_", name.removeprefix("input:"), flags=re.A).upper()
         if not _VARIABLE.fullmatch(name):
-            raise Malformed(f"uses ${{{name}}}, which only its editor can fill in")
+            raise _only_its_editor(name)
         return name
+
+
+def _only_its_editor(name: str) -> Malformed:
+    return Malformed(f"uses ${{{name}}}, which only its editor can fill in")
 
 
 def _split(command_line: str) -> list[str]:

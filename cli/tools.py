@@ -52,7 +52,7 @@ def add(
         list[str] | None, Option("--header", "-H", metavar="'NAME: VALUE'", help="For --url.")
     ] = None,
     env: Annotated[list[str] | None, Option("--env", "-e", metavar="NAME=VALUE")] = None,
-    cwd: Annotated[Path | None, Option(metavar="FOLDER", help="By default here.")] = None,
+    cwd: Annotated[Path | None, Option(metavar="FOLDER", help="Where it runs.")] = None,
     protocol: Annotated[str | None, Option(help="mcp (the default), opentool or process.")] = None,
     agents: Agents = None,
     scope: Annotated[str | None, Option(help="session gives each its own copy.")] = None,

@@ -13,12 +13,11 @@ from .config_file import blaming, parse_toml, read_file
 from .errors import Malformed, UnsetVariable
 from .files import MAX_TEXT_SIZE, explaining_errors, replace_text
 from .strict import structure
-from .tool_tables import Surroundings, Unusable
+from .tool_tables import LOCAL_ONLY, REMOTE_ONLY, Surroundings, Unusable
 
 Table = dict[str, Any]
 
 _HEADING = "# Written by `roost tool add` and `import`. After editing it, run `roost reload`.\n"
-_LAUNCH_KEYS = {"protocol", "command", "cwd", "env", "url", "headers", "transport"}
 
 
 @frozen
@@ -33,20 +32,12 @@ class AddedTools:
     path: Path
     environ: Mapping[str, str]
 
-    def read(self) -> str:
-        with blaming(self.path):
-            return read_file(self.path) if self.path.exists() else _HEADING
-
-    def write(self, text: str) -> None:
-        with explaining_errors(f"write {self.path}"):
-            replace_text(self.path.resolve(), text)
-
     def join(self, config: Config, excused: Container[str] | None = None) -> Config:
         """The configuration with these tools after its own.
 
         One that lacks a variable, and is `excused` as all are by default, fails alone.
         """
-        text, tools = self.read(), dict(config.tools)
+        text, tools = self._read(), dict(config.tools)
         with blaming(self.path):
             for name, table in structure(parse_toml(text), _File).tools.items():
                 if name in supervised(config):
@@ -59,22 +50,21 @@ class AddedTools:
                     tools[name] = Unusable(**asdict(table, recurse=False), reason=str(error))
         return evolve(config, tools=tools)
 
-    def tables(self, text: str) -> dict[str, Table]:
+    def tables(self) -> dict[str, Table]:
         """As they are written."""
-        with blaming(self.path):
-            structure(data := parse_toml(text), _File)
-        return _tools_in(data)
+        return self._tables_in(self._read())
 
     def check(self, name: str, table: Table) -> ToolConfig:
         return self._surroundings.tool(name, structure({"tools": {name: table}}, _File).tools[name])
 
-    def save(self, text: str, name: str, table: Table | None) -> None:
-        """Write `text` with that table in it, or for None without one. Every other line stays."""
+    def save(self, name: str, table: Table | None) -> None:
+        """Put that table in the file, or for None take it out. Every other line stays."""
+        tables = self._tables_in(text := self._read())
+        wanted = {other: each for other, each in (tables | {name: table}).items() if each}
+        if wanted == tables:
+            return
         section = next(iter(parse_toml(text)), "tools")  # In whatever letter case.
-        written = "" if table is None else tomli_w.dumps({section: {name: table}})
-        edited = _spliced(text, name, written)
-        wanted = {other: each for other, each in self.tables(text).items() if other != name}
-        wanted |= {} if table is None else {name: table}
+        edited = _spliced(text, name, tomli_w.dumps({section: {name: table}}) if table else "")
         with blaming(self.path):
             if len(edited.encode()) > MAX_TEXT_SIZE:
                 raise Malformed(f"would be over its limit of {MAX_TEXT_SIZE:,} bytes")
@@ -82,7 +72,17 @@ class AddedTools:
                 raise Malformed(
                     f"give each tool a [tools.NAME] heading, so that {name} can be edited"
                 )
-        self.write(edited)
+        with explaining_errors(f"write {self.path}"):
+            replace_text(self.path.resolve(), edited)
+
+    def _read(self) -> str:
+        with blaming(self.path):
+            return read_file(self.path) if self.path.exists() else _HEADING
+
+    def _tables_in(self, text: str) -> dict[str, Table]:
+        with blaming(self.path):
+            structure(data := parse_toml(text), _File)
+        return _tools_in(data)
 
     @property
     def _surroundings(self) -> Surroundings:
@@ -90,10 +90,17 @@ class AddedTools:
 
 
 def overlaid(old: Table, new: Table) -> Table:
-    """A new command or url replaces all that goes with one. Any other key stays unless given."""
+    """What is not given stays, except what was for another url, or for a program and not a url."""
     old, new = _normal(old), _normal(new)
-    replaced = _LAUNCH_KEYS if new.keys() & {"command", "url"} else ()
-    return new | {key: value for key, value in old.items() if key not in (*new, *replaced)}
+    has_moved = new.get("url", old.get("url")) != old.get("url") or "command" in new
+    dropped = [*("url", *REMOTE_ONLY) * has_moved, *LOCAL_ONLY * ("url" in new)]
+    kept = {key: value for key, value in old.items() if key not in dropped}
+    by_name = {
+        key: kept[key] | new[key]
+        for key in ("env", "headers")
+        if key in kept and isinstance(new.get(key), dict)
+    }
+    return {"protocol": "mcp"} | kept | new | by_name
 
 
 def _normal(table: Table) -> Table:

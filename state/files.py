@@ -34,10 +34,13 @@ def read_text(file: Path | int, limit: int = MAX_TEXT_SIZE) -> str:
 def replace_text(path: Path, text: str) -> None:
     """A reader, or a crash, sees the whole file or none. Only its owner can read it."""
     draft = path.with_name(f"{path.name}.new")
-    draft.touch(0o600)
-    draft.write_text(text, "utf-8")
-    sync(draft)
-    draft.replace(path)
+    try:
+        draft.touch(0o600)
+        draft.write_text(text, "utf-8")
+        sync(draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
     sync(path.parent)
 
 

@@ -1,7 +1,7 @@
 """What a program's table leaves to its surroundings, and the rules that span its keys."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os.path import expanduser
 from pathlib import Path
 from typing import TypeVar
@@ -14,7 +14,11 @@ from .errors import Malformed, UnsetVariable
 S = TypeVar("S", bound=ToolSettings)
 P = TypeVar("P", ToolConfig, ProviderConfig)
 
+LOCAL_ONLY = ("command", "cwd", "env", "probe", "max_memory_mb")
+REMOTE_ONLY = ("headers", "transport")
+
 _REFERENCE = re.compile(r"(\$?)\$\{(\w+)(?::-([^{}]*))?\}")
+_RELATIVE_PATH = re.compile(r"\.\.?(/.*)?|[\w.][^:@]*(/[^:@]*|\.[A-Za-z]\w*)")
 _HEADER_VALUE = re.compile(r"[\t -~]*")
 
 
@@ -73,12 +77,17 @@ class Surroundings:
         return _REFERENCE.sub(substitute, text)
 
 
+def names_a_relative_path(command: Sequence[str]) -> bool:
+    """By its looks alone, since an agent could make a file of any name exist."""
+    return any(_RELATIVE_PATH.fullmatch(word.rpartition("=")[2]) for word in command)
+
+
 def _conflict(tool: ToolConfig) -> str | None:
     """A key that is wrong beside the others, and why."""
     is_mcp, is_remote = tool.protocol == "mcp", tool.url is not None
     probes = tool.probe and [tool.probe.http, tool.probe.tcp, tool.probe.command]
-    local = next((key for key in _LOCAL_ONLY if getattr(tool, key)), None)
-    remote = next((key for key in _REMOTE_ONLY if getattr(tool, key)), None)
+    local = next((key for key in LOCAL_ONLY if getattr(tool, key)), None)
+    remote = next((key for key in REMOTE_ONLY if getattr(tool, key)), None)
     rules = [
         (is_remote and not is_mcp, 'url: needs protocol = "mcp"'),
         (tool.scope == "session" and not is_mcp, 'scope: needs protocol = "mcp"'),
@@ -89,7 +98,3 @@ def _conflict(tool: ToolConfig) -> str | None:
         (probes and probes.count(None) != 2, "probe: must have just one of http, tcp and command"),
     ]
     return next((problem for is_broken, problem in rules if is_broken), None)
-
-
-_LOCAL_ONLY = ("command", "cwd", "env", "probe", "max_memory_mb")
-_REMOTE_ONLY = ("headers", "transport")

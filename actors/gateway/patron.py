@@ -75,7 +75,7 @@ class Patron:
         """The id of the tool in its menu, if it follows that resource or one that it lies in."""
         for tool, followed in self._followed:
             if tool.id == serving_id and (uri + "/").startswith(followed.rstrip("/") + "/"):
-                return tool.original_id
+                return tool.entry.original_id
         return None
 
     def leave(self, copies_last: float | None = None) -> None:
@@ -83,7 +83,7 @@ class Patron:
         for subscription in list(self._followed):
             self._forget(*subscription)
         for tool in self._held:
-            tool.release(copies_last if tool.id != tool.original_id else None)
+            tool.release(copies_last if tool.id != tool.entry.original_id else None)
         self._held.clear()
 
     def _usable(self) -> list[Tool]:

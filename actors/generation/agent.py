@@ -18,6 +18,7 @@ from ..workspace.sandbox import Sandbox
 from ..workspace.workspace import Workspace
 from .asker import Asker
 from .budget import Budget
+from .concessions import concede
 from .context import Context
 from .engine import Engine
 from .instructions import read_notes, system_prompt
@@ -112,8 +113,7 @@ class Agent:
                     reply = await asker.ask(evolve(frame, messages=context.messages))
                 except RequestRefused as refusal:
                     has_text = bool(asker.reply and asker.reply.pieces)
-                    concede_history = partial(context.concede, refusal.objection)
-                    if has_text or not toolbox.concede(refusal, concede_history):
+                    if has_text or not concede(refusal, toolbox, context):
                         context.give_up(refusal.objection, in_mid_reply=has_text)
                         raise
                     self._warn("asking again with less", refusal)

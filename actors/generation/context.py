@@ -17,6 +17,8 @@ from .steps import WITHHELD, Step, trimmed
 from .summary import Fold
 
 LONGEST_SUMMARY = 4000
+MOST_IMAGE_BYTES = 16_000_000
+"""Of base64 in one request. Providers limit the whole to 20 MB or more."""
 LEAST_ROOM = 500
 """Tokens. With less, the model would go on working without seeing what its calls had done."""
 _TOKENS_AROUND_SUMMARY = 70
@@ -74,7 +76,9 @@ class Context:
 
         The outline is not settled until `summarise` has had the chance to better it.
         """
-        if (size := self._size()) <= self._room:
+        if self._image_size() > MOST_IMAGE_BYTES:
+            self._drop_images(keeping=MOST_IMAGE_BYTES // 2)
+        if (size := self.size()) <= self._room:
             return None
         for step in self._steps[:-1]:
             if size > self._room // 2:
@@ -88,16 +92,22 @@ class Context:
         self._change(summary=shorten(summary, fold.size) if summary else self._view.summary)
 
     def concede(self, objection: Objection) -> bool:
-        """Give something up after a refusal. False if there is nothing that is likely to help."""
+        """Give up what a refusal has objected to. False if there is none of that left."""
         if objection is Objection.LENGTH:
-            if self._shrink():
-                return True
-            if self._prompt_size > LEAST_ROOM:
-                return False
+            # A limit in bytes is met by an image long before any text.
+            is_images = self._image_size() > 4 * self.size() * BYTES_PER_TOKEN
+            return self._drop_images() if is_images else self._shrink()
         self._is_guessing = True
-        if objection is Objection.REASONING and self._drop_reasoning():
-            return True
-        if objection in (Objection.IMAGES, Objection.OTHER) and self._drop_images():
+        if objection is Objection.REASONING:
+            return self._drop_reasoning()
+        return objection is Objection.IMAGES and self._drop_images()
+
+    def guess(self, objection: Objection) -> bool:
+        """Give up something else. False if there is nothing that is likely to help."""
+        if objection is Objection.LENGTH and self._prompt_size > LEAST_ROOM:
+            return False
+        self._is_guessing = True
+        if objection is Objection.OTHER and self._drop_images():
             return True
         # One refusal may be about anything. A second in a row must not repeat for ever.
         suspects = self._suspects() if self._follows_refusal else set()
@@ -151,7 +161,7 @@ class Context:
             self.settled = self._view
 
     def _shrink(self) -> bool:
-        if (size := min(self._size(), self._room)) <= LEAST_ROOM:
+        if (size := min(self.size(), self._room)) <= LEAST_ROOM:
             return False
         self._room = self._most_room = max(size // 2, LEAST_ROOM)
         self._is_guessing |= self._prompt_size > self._room
@@ -166,10 +176,18 @@ class Context:
         self._change(reasoning_from=self._view.reasoning_from | {self._model: self._end})
         return any(dropped)
 
-    def _drop_images(self) -> bool:
-        if dropped := [step for step in self._steps if step.drop_images()]:
-            self._change(images_from=self._view.images_from | {self._model: self._end})
-        return bool(dropped)
+    def _drop_images(self, keeping: int = 0) -> bool:
+        """The oldest first, until at most that many bytes are left. Whether any have gone."""
+        before = size = self._image_size()
+        for step in self._steps:
+            if size > keeping and step.image_size:
+                size -= step.image_size
+                step.drop_images()
+                self._change(images_from=self._view.images_from | {self._model: step.end})
+        return size < before
+
+    def _image_size(self) -> int:
+        return sum(step.image_size for step in self._steps)
 
     def _suspects(self) -> set[int]:
         """The first of these that has any left: the unanswered, every reply, and all the rest."""
@@ -225,7 +243,8 @@ class Context:
     def _shown(self, step: Step) -> list[Message]:
         return step.within(sys.maxsize if step is self._prompt else self._room // 2)[0]
 
-    def _size(self) -> int:
+    def size(self) -> int:
+        """In tokens, without the prompt."""
         return sum(map(estimate_tokens, self._opening())) + sum(map(self._size_of, self._steps))
 
     def _size_of(self, step: Step) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from attrs import evolve
 
-from ...state.records import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
+from ...state.records import AssistantMessage, Image, Message, ToolCall, ToolResult, UserMessage
 from ..excerpt import shorten, shorten_together
 from ..model import BYTES_PER_TOKEN, TOKENS_PER_IMAGE, estimate_tokens
 
@@ -30,6 +30,10 @@ class Step:
     @property
     def calls(self) -> tuple[ToolCall, ...]:
         return first.calls if isinstance(first := self._messages[0], AssistantMessage) else ()
+
+    @property
+    def image_size(self) -> int:
+        return sum(len(image.data) for image in _images(self._messages))
 
     @property
     def end(self) -> int:
@@ -61,11 +65,8 @@ class Step:
             self._replace([bare, *results])
         return bare != reply
 
-    def drop_images(self) -> bool:
-        """Whether there were any."""
-        if has_any := _count_images(self._messages) > 0:
-            self._replace([*map(_without_images, self._messages)])
-        return has_any
+    def drop_images(self) -> None:
+        self._replace([*map(_without_images, self._messages)])
 
     def within(self, tokens: int) -> tuple[list[Message], int]:
         """Its messages, cut to about that size if need be, and their size."""
@@ -78,8 +79,8 @@ class Step:
         self._messages, self._cut = messages, None
 
 
-def _count_images(messages: Iterable[Message]) -> int:
-    return sum(len(each.images) for each in messages if isinstance(each, ToolResult))
+def _images(messages: Iterable[Message]) -> list[Image]:
+    return [image for each in messages if isinstance(each, ToolResult) for image in each.images]
 
 
 def _without_images(message: Message) -> Message:
@@ -103,9 +104,9 @@ def _cut_to(tokens: int, first: Message, *results: Message) -> list[Message]:
         calls = tuple(_shortened(call, size // len(first.calls)) for call in first.calls)
         first = evolve(first, text=shorten(first.text, size), calls=calls, echo=None)
     share = max(tokens - estimate_tokens(first), tokens // 4)
-    if _count_images(results) * TOKENS_PER_IMAGE > share * 3 // 4:
+    if len(_images(results)) * TOKENS_PER_IMAGE > share * 3 // 4:
         results = tuple(map(_without_images, results))
-    share -= _count_images(results) * TOKENS_PER_IMAGE
+    share -= len(_images(results)) * TOKENS_PER_IMAGE
     texts = shorten_together([result.text for result in results], share * BYTES_PER_TOKEN)
     return [first, *(evolve(old, text=text) for old, text in zip(results, texts, strict=True))]
 

@@ -12,7 +12,7 @@ from ...state.records import ToolCall, ToolResult, Verdict
 from ...supervisor import run_together
 from ..builtin.catalog import FUNCTIONS, TOOLS, find_tool, parse_call
 from ..builtin.errand import Bench, Errand, Need
-from ..errors import ActionFailed, Objection, PathProtected, RequestRefused
+from ..errors import ActionFailed, PathProtected
 from ..metrics import TimedCall
 from ..model import Function
 from .permissions import Permissions
@@ -84,8 +84,8 @@ class Toolbox:
         pooled: PooledFunctions | None,
     ) -> None:
         self._builtin = [FUNCTIONS[tool] for tool in TOOLS if permissions.may_reach(tool.LEVEL)]
-        self._offered = self._builtin
-        self._pooled = pooled
+        self.offered = self._builtin
+        self.pooled = pooled
         self._bench = bench
         self._permissions = permissions
         self._transcript = transcript
@@ -93,29 +93,11 @@ class Toolbox:
 
     async def offer(self) -> tuple[list[Function], list[str]]:
         """The functions for the next request, and what its system prompt is to say of them."""
-        if self._pooled is None:
-            return self._offered, []
-        chosen = await self._pooled.choose(MAX_FUNCTIONS - len(self._builtin))
-        self._offered = [*self._builtin, *chosen]
-        return self._offered, [*map(self._bench.runtime.redact, self._pooled.instructions())]
-
-    def concede(self, refusal: RequestRefused, concede_history: Callable[[], bool]) -> bool:
-        """Give something up after a refusal. False if there is nothing left to try.
-
-        Functions go first if they may be the cause, since the next prompt has them again.
-        """
-        pooled, objection = self._pooled, refusal.objection
-        if pooled is None:
-            return concede_history()
-        if objection is not Objection.LENGTH and pooled.drop_blamed(str(refusal), self._offered):
-            return True
-        may_be_a_schema = objection in (Objection.FUNCTIONS, Objection.OTHER)
-        if may_be_a_schema and pooled.concede(schemas_first=True):
-            return True
-        if concede_history():
-            pooled.take_back_guesses()
-            return True
-        return pooled.concede(schemas_first=False)
+        if self.pooled is None:
+            return self.offered, []
+        chosen = await self.pooled.choose(MAX_FUNCTIONS - len(self._builtin))
+        self.offered = [*self._builtin, *chosen]
+        return self.offered, [*map(self._bench.runtime.redact, self.pooled.instructions())]
 
     async def run(self, calls: Sequence[ToolCall]) -> list[ToolResult]:
         """Each result is on disk before anything else that has effects begins."""
@@ -145,7 +127,7 @@ class Toolbox:
         return results
 
     def _parse(self, call: ToolCall) -> _Runnable:
-        return (self._pooled and self._pooled.parse(call)) or parse_call(call, self._offered)
+        return (self.pooled and self.pooled.parse(call)) or parse_call(call, self.offered)
 
 
 def _batches(calls: Sequence[ToolCall]) -> list[list[ToolCall]]:

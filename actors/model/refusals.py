@@ -22,6 +22,8 @@ _WORDINGS = {
     Objection.CONTENT: "content[ _](filter|policy|management)|moderation|flagged|exists risk",
     Objection.IMAGES: r"\bimages?[ _.`]|\bvision\b|multimodal",
 }
+# What llama-server says with a 500, and OpenRouter with a 404.
+_NO_PASSING_FAULT = "image input|schema conversion failed|parse grammar|generate parser"
 _STATUS_OF_TYPE = {
     "invalid_request_error": 400,
     "rate_limit_error": 429,
@@ -75,9 +77,8 @@ def _objection(status: int | None, body: str) -> Objection | None:
             return objection or Objection.OTHER
         case (None | 500, Objection.LENGTH as objection) | (403, Objection.CONTENT as objection):
             return objection
-        # llama-server says 500 of both, and OpenRouter 404 of a model that cannot see.
-        case (500, Objection.FUNCTIONS as objection) | (404 | 500, Objection.IMAGES as objection):
-            return objection if "<html" not in body.lower() else None
+        case 404 | 500, Objection.FUNCTIONS | Objection.IMAGES as objection:
+            return objection if re.search(_NO_PASSING_FAULT, body) else None
     return None
 
 

@@ -29,6 +29,8 @@ class Notice:
 class Entry:
     def __init__(self, store: Store, notices: Journal[Notice], record: ToolRecord) -> None:
         self.record = record
+        self.original_id = record.id
+        """Its own, unless it is a session's copy."""
         self.followed = Counter[str]()
         """The resources that clients have subscribed to."""
         self._store = store
@@ -58,6 +60,7 @@ class CopyEntry(Entry):
     def __init__(self, original: Entry, id: str) -> None:
         record = evolve(original.record, id=id, alias=id)
         super().__init__(original._store, original._notices, record)
+        self.original_id = original.record.id
         self._original: Entry | None = original
 
     async def update(self, **changes: Any) -> None:

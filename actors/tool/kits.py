@@ -10,11 +10,11 @@ from typing import NoReturn
 from urllib.parse import unquote, unquote_plus, urlsplit
 
 import httpx2
-from attrs import fields, frozen
+from attrs import evolve, fields, frozen
 
 from ...state.artifacts.catalog import Catalog
 from ...state.config import PooledSettings, ProviderConfig, ToolConfig, ToolSettings
-from ...state.tool_tables import Unusable
+from ...state.tool_tables import Unusable, names_a_relative_path
 from ...supervisor import ChildGaveUp
 from ..runtime import Runtime
 from .dialect import Dialect
@@ -27,7 +27,7 @@ from .model_server import ModelServerDialect
 from .opentool import OpenToolDialect
 from .ports import Ports, fixed_address
 from .probe import Prober
-from .program import ConfiguredProgram, Launch, PackagedProgram
+from .program import ConfiguredProgram, Launch, PackagedProgram, Program, SecludedProgram
 
 Configured = ToolConfig | ProviderConfig
 
@@ -89,6 +89,12 @@ class Kits:
 
     def _for_configured(self, entry: Entry, config: ToolConfig, log: ToolLog) -> Kit:
         spawner, launch, source = self.runtime.spawner, self._launch(config), _digest(config)
+        program: Program | None = ConfiguredProgram(launch) if config.command else None
+        # `python -m`, npx and uvx run code from their folder, and agents write to the daemon's.
+        is_placed = config.cwd or names_a_relative_path(launch.argv)
+        if program and config.protocol == MCP and not is_placed:
+            own_folder = self.catalog.staging.home.workspaces / entry.original_id
+            program = SecludedProgram(launch := evolve(launch, cwd=own_folder))
         dialect, prober = Dialect(), None
         if isinstance(config, Unusable):
             dialect = _Refusing(config.reason)
@@ -104,7 +110,7 @@ class Kits:
         return Kit(
             protocol=config.protocol,
             settings=config,
-            program=ConfiguredProgram(launch) if config.command else None,
+            program=program,
             dialect=dialect,
             spawner=spawner,
             log=log,

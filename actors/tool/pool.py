@@ -109,14 +109,14 @@ class ToolPool:
             raise LimitReached(f"there are already {MAX_TOOLS:,} tools, which is the limit")
         self._ports.release(self._ports.assign(host))
 
-    def check(self, config: Config) -> None:
-        """Raise the reason why `apply` could not take it, if there is one."""
-        created = {tool.id for tool in self.originals() if tool.entry.record.server_id}
-        configured = supervised(config)
+    async def prepare(self, config: Config) -> None:
+        """Raise the reason why `apply` could not take it, before anything has changed."""
+        created, configured = self._created(), supervised(config)
         for id in created & configured.keys():
             raise InvalidTool(f"{id} is the id of a tool that was created from a server")
         if len(created) + len(configured) > max(MAX_TOOLS, len(self._tools)):
             raise LimitReached(f"that would be over the limit of {MAX_TOOLS:,} tools")
+        await self._records_for(configured)
 
     async def create(
         self, server_id: str, host: str, arguments: tuple[str, ...], alias: str | None
@@ -144,22 +144,23 @@ class ToolPool:
                 "or stop it"
             )
         if tool := self._tools.get(id):
-            await self._remove(tool, with_log=True)
+            await self._remove(tool, with_files=True)
         elif copy := self.copies.get(id):
             await self.copies.end([copy])
 
     async def apply(
-        self, config: Config, *, relaunch_all: bool = False, with_logs: bool = False
+        self, config: Config, *, relaunch_all: bool = False, with_files: bool = False
     ) -> Changes:
         """Return once what it replaces or removes is gone. One at a time, and never cancelled."""
         self._running_supervisor()
-        before, configured, changes = supervised(self.config), supervised(config), Changes()
+        configured, changes = supervised(config), Changes()
         records = await self._records_for(configured)
         self.config = config
         # These end first, since a new tool may need a port or a lock that they hold.
-        changes.removed.extend(id for id in before if id not in configured and id in self._tools)
+        kept = {*configured, *self._created()}
+        changes.removed.extend(id for id in self._tools if id not in kept)
         leaving = [self._tools[id] for id in changes.removed]
-        await run_together(partial(self._remove, tool, with_log=with_logs) for tool in leaving)
+        await run_together(partial(self._remove, tool, with_files=with_files) for tool in leaving)
         refits = []
         for tool in self.originals():
             old, new = tool.kit.settings, configured.get(tool.id, config.created_tools)
@@ -175,10 +176,14 @@ class ToolPool:
         for id in changes.added:
             tool = self._admit(records[id], configured[id], order=None)
             try:
+                await self._store.write(tool_orders.save, id, None)  # That of a namesake.
                 await _settle(tool, configured[id], self._ports)
             finally:
                 await self._running_supervisor().start(tool.name, tool.run, _ACTOR)
         return changes
+
+    def _created(self) -> set[str]:
+        return {id for id, tool in self._tools.items() if tool.entry.record.server_id}
 
     async def _with_copies_stopped(
         self, original: Tool, order: Callable[[], Awaitable[ToolStatus]]
@@ -224,14 +229,14 @@ class ToolPool:
         else:
             await self.copies.end(self.copies.of(original))
 
-    async def _remove(self, tool: Tool, *, with_log: bool) -> None:
-        await tool.delete(partial(self._erase, tool, with_log))
+    async def _remove(self, tool: Tool, *, with_files: bool) -> None:
+        await tool.delete(partial(self._erase, tool, with_files))
         await self.copies.end(self.copies.of(tool))  # Any that a call has made meanwhile.
 
-    async def _erase(self, tool: Tool, with_log: bool) -> None:
+    async def _erase(self, tool: Tool, with_files: bool) -> None:
         await self.copies.end(self.copies.of(tool))  # They write to its log.
         staging = self._catalog.staging
-        files = [staging.home.workspaces / tool.id, *tool.kit.log.file.paths() * with_log]
+        files = [staging.home.workspaces / tool.id, *tool.kit.log.file.paths()] * with_files
         await staging.delete(lambda db: tools.delete(db, tool.id), files)
         del self._tools[tool.id]
         self._ports.release(tool.entry.record.port)

@@ -13,7 +13,7 @@ from attrs import frozen
 from ...state.artifacts.catalog import Catalog
 from ...state.artifacts.manifest import LATEST, Manifest
 from ...state.artifacts.reader import open_archive
-from ...state.files import read_interpreter, sync, sync_tree
+from ...state.files import explaining_errors, read_interpreter, sync, sync_tree
 from .entry import Entry
 
 Note = Callable[[str], None]
@@ -42,6 +42,18 @@ class ConfiguredProgram:
     launch: Launch
 
     async def prepare(self, note: Note) -> Launch:
+        return self.launch
+
+
+@frozen
+class SecludedProgram:
+    """Runs in a folder of its own."""
+
+    launch: Launch
+
+    async def prepare(self, note: Note) -> Launch:
+        with explaining_errors(f"make {self.launch.cwd}"):
+            await trio.Path(self.launch.cwd).mkdir(exist_ok=True)
         return self.launch
 
 

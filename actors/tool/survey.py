@@ -28,7 +28,7 @@ class Survey:
         is_new, self._deadline = self._deadline == math.inf, min(self._deadline, now + PATIENCE)
         is_first_try = now < self._deadline and status.state is not ChildState.FAILED
         is_due = (is_first_try or now >= self._next_try) and not tool.is_halted
-        with suppress(ActorError, SupervisorError):
+        with suppress(ActorError, SupervisorError), tool.in_use():
             if tool.kit.starts_on_call and (is_new or is_due or for_a_call):
                 self._next_try = now + RETRY_AFTER
                 await tool.rouse()

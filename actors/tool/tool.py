@@ -90,11 +90,6 @@ class Tool(Actor[Order]):
         return self.kit.protocol
 
     @property
-    def original_id(self) -> str:
-        """Its own, unless it is a session's copy."""
-        return self.id.partition("@")[0]
-
-    @property
     def is_halted(self) -> bool:
         """Whether it was told to stop, and nothing has asked for it since."""
         return self._order is False
@@ -123,7 +118,7 @@ class Tool(Actor[Order]):
             return await self.wait_running()
         except ToolUnavailable as error:
             last_words = (self.status().last_output or "").strip().splitlines()[-_LINES_QUOTED:]
-            advice = f"see `roost tool logs {self.original_id}`"
+            advice = f"see `roost tool logs {self.entry.original_id}`"
             raise ToolUnavailable(" | ".join([str(error), *last_words, advice])) from None
 
     def hold(self) -> None:
@@ -162,15 +157,13 @@ class Tool(Actor[Order]):
         await self._mailbox.ask(partial(Delete, erase), urgent=True)
 
     async def wait_settled(self) -> ToolStatus:
-        while (status := self.status()).state in (ChildState.STARTING, ChildState.STOPPING):
+        return await self.wait_while(ChildState.STARTING, ChildState.STOPPING)
+
+    async def wait_while(self, *states: ChildState) -> ToolStatus:
+        while (status := self.status()).state in states:
             self._raise_if_shutting_down()
             await self._watchers.park()
         return status
-
-    async def wait_while_running(self) -> None:
-        while self.status().state is ChildState.RUNNING:
-            await self._watchers.park()
-        await self.wait_settled()
 
     async def wait_running(self) -> Run:
         """Wait through a start or a restart, but not for a tool that is meant to be down."""

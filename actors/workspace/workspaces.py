@@ -31,12 +31,14 @@ class Workspaces:
         # Kept, or a command could uncover what a link led to by removing the link.
         self._first_targets = self._targets(self._always_hidden)
         self._start = start
+        self._also: dict[Path, set[Path]] = {}
         self.hide(also_hidden)
 
     def hide(self, paths: Iterable[Path]) -> None:
         """These take the place of those that were given before."""
-        self._hidden = self._always_hidden | (also := set(paths))
-        self._targets_kept = self._first_targets | self._targets(also)
+        self._also = {path: self._also.get(path, set()) | self._targets({path}) for path in paths}
+        self._hidden = {*self._always_hidden, *self._also}
+        self._targets_kept = self._first_targets.union(*self._also.values())
         start = self._start
         too_wide = start == Path("/") or start in self._homes
         is_storable = as_text(start) == str(start)

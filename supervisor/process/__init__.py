@@ -6,7 +6,7 @@ from .marks import new_run
 from .ports import TreePort
 from .sweep import end_runs, waiting_out_descriptor_shortage
 from .tree import ProcessTree, Spawner, describe_exit
-from .vitals import any_suspended, proportional_memory, resident_memory
+from .vitals import any_suspended, living, proportional_memory, resident_memory
 
 __all__ = [
     "ProcessTree",
@@ -17,6 +17,7 @@ __all__ = [
     "describe_exit",
     "end_runs",
     "guard",
+    "living",
     "new_run",
     "proportional_memory",
     "resident_memory",

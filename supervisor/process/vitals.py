@@ -17,11 +17,17 @@ def proportional_memory(pids: Collection[int]) -> int:
 
 
 def any_suspended(pids: Collection[int]) -> bool:
-    for pid in pids:
-        with suppress(psutil.Error):
-            if psutil.Process(pid).status() == psutil.STATUS_STOPPED:
-                return True
-    return False
+    return psutil.STATUS_STOPPED in map(_status_of, pids)
+
+
+def living(pids: Collection[int]) -> list[int]:
+    return [pid for pid in pids if _status_of(pid) not in (None, psutil.STATUS_ZOMBIE)]
+
+
+def _status_of(pid: int) -> str | None:
+    with suppress(psutil.Error):
+        return psutil.Process(pid).status()
+    return None
 
 
 def _memory_of(pid: int, *, shared_out: bool) -> int:

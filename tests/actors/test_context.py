@@ -11,6 +11,7 @@ from roost.actors.model import estimate_tokens
 from roost.state.recall import View
 from roost.state.records import (
     AssistantMessage,
+    Image,
     StoredMessage,
     ToolCall,
     ToolResult,
@@ -52,7 +53,7 @@ def test_old_results_are_trimmed_before_anything_is_summarised_and_then_nothing_
 
 def concessions(context, objection):
     shown = []
-    while context.concede(objection):
+    while context.concede(objection) or context.guess(objection):
         if fold := context.fit():
             context.summarise(fold, None)
         shown.append(context.messages)
@@ -187,3 +188,28 @@ def test_any_history_fits_keeps_its_prompt_and_pairs_and_is_the_same_when_reload
         assert [each for each in shown if isinstance(each, UserMessage)][-1] == prompt
         calls = [call.id for each in shown for call in getattr(each, "calls", ())]
         assert calls == [each.call_id for each in shown if isinstance(each, ToolResult)]
+
+
+def with_screenshots(count, size):
+    context = Context("m", View(), [StoredMessage(0, UserMessage("Browse"))])
+    context.allow(1_000_000)
+    for number in range(count):
+        reply = AssistantMessage("", (ToolCall(f"c{number}", "shot", "{}"),), "m")
+        context.add(
+            reply, ToolResult(f"c{number}", "page", images=(Image("image/png", "x" * size),))
+        )
+    return context
+
+
+def shown_images(context):
+    return [bool(each.images) for each in context.messages if isinstance(each, ToolResult)]
+
+
+def test_the_oldest_images_go_when_together_they_are_too_large_to_send():
+    (context := with_screenshots(5, 4_000_000)).fit()
+    assert shown_images(context) == [False, False, False, True, True]
+
+
+def test_an_image_goes_before_any_text_when_it_is_most_of_a_request_that_is_too_long():
+    assert (context := with_screenshots(1, 900_000)).concede(Objection.LENGTH)
+    assert (shown_images(context), context.fit()) == ([False], None)

@@ -110,6 +110,9 @@ def test_claude_codes_file_with_its_projects_and_its_history(tmp_path):
         ('{"servers": {"s": {"command": "x", "args": [{}]}}}', "where a string must be"),
         ('{"servers": {"s": {"command": "x ${env:UNSET}"}}}', "needs UNSET"),
         ('{"servers": {"s": {"command": "${command:pick}"}}}', "only its editor"),
+        ('{"servers": {"s": {"command": "x ${cwd}"}}}', "only its editor"),
+        ('{"statusLine": {"type": "command", "command": "x"}}', "is of the type 'command'"),
+        ('{"name": "a package", "bugs": {"url": "http://h"}}', "has no MCP servers"),
         # For a file in the home, that would hand the server all of the home.
         ('{"servers": {"s": {"command": "x ${workspaceFolder}"}}}', "has no project"),
     ],

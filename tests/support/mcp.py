@@ -16,7 +16,9 @@ from .waiting import DEADLINE
 UNRULY_MCP = [sys.executable, str(FIXTURES / "unruly_mcp.py")]
 ACCEPT = {"Accept": "application/json, text/event-stream"}
 # The SDK's HTTP client leaves httpx2's generators to the garbage collector.
-SDK_WARNINGS = pytest.mark.filterwarnings("ignore:Async generator 'http:ResourceWarning")
+_ABANDONED = "ignore:Async generator 'http:ResourceWarning"
+SDK_WARNINGS = pytest.mark.filterwarnings(_ABANDONED)
+SDK_ENV = {"PYTHONWARNINGS": f"default,{_ABANDONED}"}
 
 
 def unruly_mcp(*options, **settings):

@@ -24,7 +24,7 @@ def check_tools(tools: list[Json], model: str) -> None:
         require(not schema.keys() & {"anyOf", "oneOf", "allOf"}, f"{it}: alternatives at the top")
         keys = schema.get("properties", ())
         require(all(re.fullmatch(r"[\w.-]{1,64}", k, re.A) for k in keys), f"{it} has a bad key")
-        before, is_refused, refusal = declared["description"].partition("refuse: ")
+        before, is_refused, refusal = declared.get("description", "").partition("refuse: ")
         require(before or not is_refused, refusal.replace("PLACE", str(place)))
         _check_schema(schema, it, is_strict="gemini" in model)
 

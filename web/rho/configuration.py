@@ -54,7 +54,7 @@ def configuration_routes(reloader: Reloader, tools: ToolPool) -> Blueprint:
 
     @routes.post("/tools")
     @allow(key_holder)
-    @operation(ToolExists, AlreadyAdded, ToolStartFailed, *_CHANGING)
+    @operation(UnknownTool, ToolExists, AlreadyAdded, ToolStartFailed, *_CHANGING)
     async def add_tool(body: NewTool) -> ToolChanges:
         """Add a tool, for this daemon and later ones."""
         try:

@@ -22,6 +22,7 @@ from .wording import Worded, word_all
 logger = logging.getLogger(__name__)
 
 _CULPRITS_TRIED = 5
+_LEAST_ROOM = 500
 _PLACE = re.compile(r"(?:tools|function_?declarations)[.\[](\d{1,4})", re.IGNORECASE)
 _REFUSED = "The provider refused the functions of the user's other tools. Say so if it matters."
 
@@ -96,7 +97,14 @@ class PooledFunctions:
         logger.warning("%s refuses %s", self._model.full_name, ", ".join(sorted(culprits)))
         return True
 
-    def concede(self, *, schemas_first: bool) -> bool:
+    def take_less_room(self, *, unless_below: int) -> bool:
+        """`unless_below` is in tokens."""
+        if (taken := sum(each.tokens for each in self._offered)) <= max(unless_below, _LEAST_ROOM):
+            return False
+        self._room = max(taken // 3, _LEAST_ROOM)
+        return True
+
+    def guess(self, *, schemas_first: bool) -> bool:
         """Give up all but the plainest schemas, and then all. False once none is on offer."""
         if not self._offered:
             return False
@@ -107,7 +115,7 @@ class PooledFunctions:
         return True
 
     def take_back_guesses(self) -> None:
-        self._strictly_typed, self._all_refused = self._is_gemini, False
+        self._strictly_typed, self._all_refused, self._refused = self._is_gemini, False, set()
 
     def _may_use(self, tool: Tool) -> bool:
         level = level_of(tool)

@@ -121,6 +121,7 @@ class McpDialect(Dialect):
             if await self._connection.greet() == INSTANCE:
                 raise ChildGaveUp("is this very daemon, so it cannot be one of its tools")
             await self._lists.read_all()
+            await self._transport.note_alive()
         except ConnectionLost as error:
             await self._transport.wait_for_exit_notice()
             raise ChildFailed(f"cannot be reached: {error}") from None
@@ -139,9 +140,11 @@ class McpDialect(Dialect):
                     await connection.ping()
             except ConnectionLost as error:
                 return str(error)
-            return None
+            await self._transport.note_alive()
+            is_deaf = self._transport.has_gone_deaf() and not connection.is_busy
+            return "its stream of notifications is gone" if is_deaf else None
         silence = trio.current_time() - connection.last_heard
         is_allowed = silence < allowed_silence(self._config, is_busy=connection.is_busy)
-        if is_allowed and not await self._transport.is_frozen():
+        if is_allowed and not await self._transport.cannot_be_working():
             return None
         return f"silent for {silence:.1f} s"

@@ -1,7 +1,8 @@
 """A server at a URL, over the SDK's transports, with the causes that those leave out."""
 
+import math
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
@@ -22,6 +23,8 @@ from ..offer import MAX_REPLY
 from .transport import Streams, Transport
 
 _QUOTED = 300
+_RECONNECT_TIME = 5
+"""The SDK tries twice, a second apart, and then gives up on a stream and tells nobody."""
 # The specification says 404 for a session that is gone, and many servers say 400.
 _NO_SESSION = re.compile(r"session[ -]id|session (not|has|exp)|(valid|unknown) session", re.I)
 _ABOUT_THE_REQUEST = (-32601, -32602, -32002)
@@ -43,6 +46,9 @@ class Remote(Transport):
         self._url = config.url or ""
         self._headers = config.headers
         self._redact = redact
+        self._open_streams = 0
+        self._has_notifications = False
+        self._stream_due_back = math.inf
         by_name = urlsplit(self._url).path.rstrip("/").endswith("/sse")
         self._is_sse = config.transport == "sse" if config.transport else by_name
 
@@ -86,13 +92,23 @@ class Remote(Transport):
         match cause := error.__cause__:
             case httpx2.ConnectError() | httpx2.ConnectTimeout() | _Refusal(lost_session=True):
                 self.fail(f"cannot be reached: {self._describe(cause)}")
-                return ConnectionLost(self._describe(cause), delivered=False)
+                # A GET is the SDK's try at resuming an answer that had begun.
+                had_begun = not isinstance(cause, _Refusal) and cause.request.method == "GET"
+                return ConnectionLost(self._describe(cause), delivered=had_begun)
             case _Refusal():
                 return CallFailed(str(cause))
             case httpx2.RequestError():
                 return ConnectionLost(self._describe(cause))
         is_too_long = error.message.startswith("SSE stream failed") and "limit" in error.message
         return CallFailed(_TOO_LONG) if is_too_long else None
+
+    def has_gone_deaf(self) -> bool:
+        return not self._open_streams and trio.current_time() > self._stream_due_back
+
+    def _note_stream_closed(self) -> None:
+        self._open_streams -= 1
+        if self._has_notifications:
+            self._stream_due_back = trio.current_time() + _RECONNECT_TIME
 
     def _describe(self, error: BaseException) -> str:
         said = describe_failure(error) if isinstance(error, httpx2.RequestError) else str(error)
@@ -110,7 +126,11 @@ class Remote(Transport):
     async def _inspect(self, response: httpx2.Response) -> None:
         kind = response.headers.get("content-type", "").lower()
         if not kind.startswith("text/event-stream"):  # The SDK limits only those.
-            response.stream = _Limited(response.stream)
+            response.stream = _Watched(response.stream, MAX_REPLY)
+        elif response.request.method == "GET" and response.is_success:
+            self._has_notifications |= "last-event-id" not in response.request.headers
+            self._open_streams += 1
+            response.stream = _Watched(response.stream, math.inf, self._note_stream_closed)
         if not response.is_error or not (self._is_sse or response.request.method == "POST"):
             return
         status, body = response.status_code, (await response.aread()).decode(errors="replace")
@@ -128,18 +148,23 @@ class Remote(Transport):
         raise _Refusal(message + _NEEDS_CREDENTIAL * needs_credential, lost_session=lost_session)
 
 
-class _Limited(httpx2.AsyncByteStream):
-    def __init__(self, stream: Any) -> None:
+class _Watched(httpx2.AsyncByteStream):
+    def __init__(
+        self, stream: Any, limit: float, on_close: Callable[[], None] = lambda: None
+    ) -> None:
         self._stream = stream
+        self._limit = limit
+        self._on_close = on_close
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         size = 0
         async for chunk in self._stream:
-            if (size := size + len(chunk)) > MAX_REPLY:
+            if (size := size + len(chunk)) > self._limit:
                 raise _Refusal(_TOO_LONG)
             yield chunk
 
     async def aclose(self) -> None:
+        self._on_close()
         await self._stream.aclose()
 
 

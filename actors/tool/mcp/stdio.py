@@ -18,7 +18,7 @@ from mcp.shared.message import SessionMessage
 from mcp_types import JSONRPCMessage
 
 from ....supervisor import SpawnFailed, open_helpers
-from ....supervisor.process import ProcessTree, any_suspended
+from ....supervisor.process import ProcessTree, any_suspended, living
 from ...errors import ActorError, CallFailed
 from ..checks import EXIT_NOTICE
 from ..log import ToolLog
@@ -38,6 +38,8 @@ class Stdio(Transport):
         self._lines = Lines(self._other_output.append)
         self._arrived = deque[JSONRPCMessage]()
         self._tree: ProcessTree | None = None
+        self._elders: list[int] = []
+        """The processes that were there at its first answer, and at every probe since."""
         self._written = 0
         self._taken = math.inf
         self._is_at_end = False
@@ -100,8 +102,14 @@ class Stdio(Transport):
     def has_read_past(self, position: int) -> bool:
         return self._taken > position
 
-    async def is_frozen(self) -> bool:
-        return self._tree is not None and any_suspended(await self._tree.pids())
+    async def note_alive(self) -> None:
+        if self._tree:
+            self._elders = living(self._elders) if self._elders else await self._tree.pids()
+
+    async def cannot_be_working(self) -> bool:
+        """A wrapper can outlive the server, and keep its pipes open."""
+        has_lost_one = living(self._elders) != self._elders
+        return has_lost_one or (self._tree is not None and any_suspended(await self._tree.pids()))
 
     async def wait_for_exit_notice(self) -> None:
         await trio.sleep(EXIT_NOTICE)

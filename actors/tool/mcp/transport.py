@@ -41,6 +41,10 @@ class Transport(ABC):
     def explain(self, error: MCPError) -> ActorError | None:
         """For an error that did not come from the server's own handler."""
 
+    def has_gone_deaf(self) -> bool:
+        """Whether requests still work, but notifications no longer come."""
+        return False
+
     # The rest matter only for a program.
 
     def prepare(self, launch: Launch) -> Launch:
@@ -58,7 +62,11 @@ class Transport(ABC):
         """False only if the run is over, and it is certain that the server did not."""
         return True
 
-    async def is_frozen(self) -> bool:
+    async def note_alive(self) -> None:  # noqa: B027
+        """It has just answered."""
+
+    async def cannot_be_working(self) -> bool:
+        """Whether its silence must be more than a long call."""
         return False
 
     async def wait_for_exit_notice(self) -> None:  # noqa: B027

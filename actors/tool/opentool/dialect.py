@@ -68,8 +68,9 @@ class OpenToolDialect(ListeningDialect[Rpc]):
 
     @property
     def spec(self) -> Json | None:
-        last_seen: Json | None = json.loads(self._cache.text or "null")
-        return last_seen
+        """Even under another configuration, as OpenTool's clients expect."""
+        last_seen: Json = json.loads(self._entry.record.spec or "{}")
+        return last_seen if "functions" in last_seen else None
 
     async def load(self) -> Json:
         await self._cache.keep(spec := inline_references(await self._link.load()))

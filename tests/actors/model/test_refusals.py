@@ -44,7 +44,7 @@ def test_each_providers_overflow_is_recognised(body):
         (500, "JSON schema conversion failed", Objection.FUNCTIONS),
         (400, "unknown variant `image_url`, expected `text`", Objection.IMAGES),
         (404, "No endpoints found that support image input", Objection.IMAGES),
-        (500, "<html><img src=image.png>", None),
+        (500, "the llama3.2-vision runner has crashed", None),
     ],
 )
 def test_an_objection_to_functions_or_images_is_recognised(status, body, objection):

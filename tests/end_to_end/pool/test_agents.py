@@ -185,6 +185,20 @@ def test_a_function_that_the_provider_refuses_fails_no_chat(
     assert ("t__echo" in offered(last), "You said: First" in str(last)) == (keeps_the_rest, True)
 
 
+def test_functions_give_way_before_history_when_the_window_is_smaller_than_assumed(
+    daemon, tmp_path
+):
+    (lists := tmp_path / "lists").mkdir()
+    many = [{"name": f"f{number}", "description": "Filler " * 100} for number in range(40)]
+    tools = {"t": unruly_mcp(*with_more(lists, tools=many), agents="allow")}
+    with run_scripted_model("--window", "8000") as model:
+        daemon.start(with_model(model) | {"tools": tools})
+        session_id = daemon.chat(first := "word " * 1200, autonomy="supervised")["session_id"]
+        daemon.chat(prompt := script([say("Hi")]), session_id=session_id)
+        last = model.requests(prompt)[-1]
+    assert (str(last).count(first.strip()), offered(last)[-1]) == (2, "FindFunctions")
+
+
 def test_a_function_that_is_larger_than_the_window_is_offered_in_outline(daemon, model, tmp_path):
     (lists := tmp_path / "lists").mkdir()
     city = {"type": "string", "enum": [f"City {number}" for number in range(9000)]}

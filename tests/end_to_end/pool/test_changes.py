@@ -27,7 +27,7 @@ def test_an_added_tool_is_live_durable_and_goes_without_a_trace(daemon, connect,
     client = connect(daemon.start())
     options = ["-e", "A=${SECRET}=x", "--agents", "echo,typo", "--", *UNRULY_MCP]
     with client.listening() as heard:
-        added = daemon.cli("tool", "add", "t", *options, "--pids", census.path, cwd=tmp_path)
+        added = daemon.cli("tool", "add", "t", *options, "--pids", census.path.name, cwd=tmp_path)
         assert next(heard)["method"] == "notifications/tools/list_changed"
     assert (added.returncode, "does not have: typo" in added.stderr) == (0, True), added.stderr
     file = daemon.home / "tools.toml"
@@ -49,7 +49,7 @@ def test_add_refuses_with_the_cause_and_changes_nothing(daemon):
     daemon.cli("tool", "alias", "mine", "nick")
     for arguments, problem in (
         (["mine", "--replace", "--", *SLEEP], "already a tool mine in the configuration"),
-        (["p", "--", *SLEEP], "use --replace"),
+        (["p", "--", "sleep", "1"], "use --replace"),
         (["../x", "--", *SLEEP], "id: must be 1 to 64 letters"),
         (["x", "--", "no-such-program"], "no program 'no-such-program'"),
         (["x"], "either -- COMMAND or --url"),
@@ -58,7 +58,10 @@ def test_add_refuses_with_the_cause_and_changes_nothing(daemon):
         (["x", "--scope", "mine", "--", *SLEEP], 'tools.x.scope: must be "shared" or "session"'),
         (["x", "--", sys.executable, "-c", "exit('no module')"], "no module\nroost: nothing has"),
         (["x", "--protocol", "process", "--", "sh", "-c", "echo oops; false"], "oops"),
-        (["p", "--replace", "--", sys.executable, "-c", "exit('typo')"], "typo"),
+        (
+            ["p", "--replace", "--protocol", "mcp", "--", sys.executable, "-c", "exit('typo')"],
+            "typo",
+        ),
         (["x", "--url", "http://127.0.0.01:9/mcp"], "cannot be reached"),
         (["unloaded", "--", *SLEEP], "already a tool unloaded in the configuration"),
         (["nick", "--", *SLEEP], "already the alias of mine"),
@@ -73,6 +76,40 @@ def test_add_refuses_with_the_cause_and_changes_nothing(daemon):
     daemon.wait_tool("p", state="running")
 
 
+def test_a_server_that_names_no_relative_path_runs_where_no_agent_can_plant_code(daemon, connect):
+    tools = {"own": unruly_mcp(), "here": unruly_mcp("--crash-if", "flag.txt")}
+    client = connect(daemon.start({"tools": tools}))
+    assert daemon.cli("tool", "add", "added", "--", *UNRULY_MCP).returncode == 0
+    folders = [client.call(f"{id}__describe")["cwd"] for id in ("own", "added", "here")]
+    assert folders == [
+        f"{daemon.home}/tools/own",
+        f"{daemon.home}/tools/added",
+        str(daemon.workspace),
+    ]
+    daemon.configure({})
+    daemon.post("/v1/reload")
+    daemon.http.delete("/v1/tools/added")
+    assert [folder.name for folder in (daemon.home / "tools").iterdir()] == ["own"]
+
+
+def test_an_addition_that_is_cut_short_leaves_nothing(daemon):
+    settings = unruly_mcp("--wait-for", "/never")
+    with ThreadPoolExecutor() as threads:
+        threads.submit(daemon.start().post, "/v1/tools", id="t", settings=settings, check=True)
+        until(lambda: ids(daemon))
+        daemon.kill()
+    assert ids(daemon.start()) == []
+
+
+def test_a_reload_does_not_uncover_what_a_hidden_link_led_to(daemon, model):
+    (daemon.workspace / "real").write_text("secret")
+    (link := daemon.workspace / "link").symlink_to("real")
+    daemon.start(with_model(model, {"hidden_paths": [str(link)]}))
+    link.unlink()
+    daemon.post("/v1/reload")
+    assert daemon.use(call("Read", path="real"))[0].is_error
+
+
 def test_a_replacement_keeps_the_keys_that_it_does_not_give(daemon, connect):
     first = unruly_mcp(env={"A": "1"}, agents="deny", max_memory_mb=500)
     daemon.start().post("/v1/tools", id="t", settings=first)
@@ -80,7 +117,7 @@ def test_a_replacement_keeps_the_keys_that_it_does_not_give(daemon, connect):
     assert connect(daemon).call("t__describe")["env"]["A"] == "1"
     assert daemon.cli("tool", "add", "t", "--replace", "--", *UNRULY_MCP).returncode == 0
     table = tomllib.loads((daemon.home / "tools.toml").read_text())["tools"]["t"]
-    assert (table["agents"], table["max_memory_mb"], "env" in table) == ("allow", 500, False)
+    assert (table["agents"], table["max_memory_mb"], table["env"]) == ("allow", 500, {"A": "1"})
 
 
 def test_an_added_tool_that_lacks_a_variable_fails_alone(daemon):
@@ -203,15 +240,15 @@ def test_import_adds_what_it_can_and_names_the_rest(daemon, connect, tmp_path):
         "roost: 2 of 5 servers could not be added\n",
     )
     assert imported.stdout.splitlines() == [
-        "My-Server: added",
+        "My Server! (as My-Server): added",
         "off: left out, because it is disabled",
         "roost: left out, because it is Roost itself",
         "keyless: NOT added: tools.keyless.headers.K: API_KEY is not set; export it before you "
         "start Roost",
-        "odd: NOT added: must have either a command or a url",
+        "odd\\x1b (as odd): NOT added: must have either a command or a url",
     ]
     assert connect(daemon).call("My-Server__describe")["env"]["N"] == "1"
-    assert "My-Server: already there" in daemon.cli("tool", "import", file).stdout
+    assert "My-Server): already there" in daemon.cli("tool", "import", file).stdout
     replaced = daemon.cli("tool", "import", file, "--replace", "--agents", "allow")
-    assert "My-Server: replaced" in replaced.stdout
+    assert "My-Server): replaced" in replaced.stdout
     until(lambda: ids(daemon) == ["My-Server"])

@@ -11,8 +11,9 @@ from contextlib import closing
 import pytest
 import trio
 
+from roost.actors.tool.ports import Ports
 from tests.support.daemon import ROOST, Daemon, with_model
-from tests.support.mcp import SDK_WARNINGS, official_client, unruly_mcp, with_more
+from tests.support.mcp import SDK_ENV, SDK_WARNINGS, official_client, text_of, unruly_mcp, with_more
 from tests.support.model import call, script
 from tests.support.programs import FIXTURES, MODEL_FILE, require
 from tests.support.waiting import until
@@ -28,6 +29,7 @@ def roost(tmp_path_factory, model):
     require(INSTALLED.is_dir(), "the reference MCP servers; run `make test-programs`")
     with closing(Daemon(tmp_path_factory.mktemp("roost"))) as daemon:
         subprocess.run(["git", "init", "-q", "-b", "trunk", daemon.workspace], check=True)
+        daemon.env |= SDK_ENV
         daemon.start(with_model(model))
         for name, *command in (
             ("everything", INSTALLED / "mcp-server-everything"),
@@ -45,7 +47,7 @@ def test_an_agent_calls_them(roost, name):
     written, read, status, total, image, outside = roost.use(
         call("files__write_file", path=file, content="café"),
         call("files__read_text_file", path=file),
-        call("git__git_status", repo_path="."),
+        call("git__git_status", repo_path=str(roost.workspace)),
         call("everything__get-sum", a=2, b=3),
         call("everything__get-tiny-image"),
         call("files__read_text_file", path="/etc/passwd"),
@@ -83,7 +85,7 @@ async def test_the_official_client_calls_them(roost, mode):
         await client.call_tool("files__write_file", {"path": f"{mode}.txt", "content": "café"})
         read = await client.call_tool("files__read_text_file", {"path": f"{mode}.txt"})
         assert read.structured_content == {"content": "café"}
-        status = await client.call_tool("git__git_status", {"repo_path": "."})
+        status = await client.call_tool("git__git_status", {"repo_path": str(roost.workspace)})
         assert "trunk" in status.content[0].text
         image = await client.call_tool("everything__get-tiny-image")
         assert "image" in [block.type for block in image.content]
@@ -151,3 +153,19 @@ def test_killed_in_mid_call_it_fails_the_agents_call_and_not_its_chat(roost):
     assert roost.wait_idle(session_id)["content"] == "Done."
     failed, echoed = (each["content"] for each in roost.results(session_id))
     assert ("killed by signal 9" in failed, echoed) == (True, "Echo: back")
+
+
+def test_a_remote_call_that_has_begun_is_not_made_again(roost, connect):
+    """This server's answers can be resumed, so the SDK tries that first."""
+    port = str(Ports().assign("127.0.0.1"))
+    command = [str(INSTALLED / "mcp-server-everything"), "streamableHttp"]
+    local = {"protocol": "process", "command": command, "env": {"PORT": port}, "restart": "never"}
+    roost.post("/v1/tools", id="host", settings=local | {"probe": {"tcp": int(port)}}, check=True)
+    roost.post("/v1/tools", id="far", settings={"url": f"http://127.0.0.1:{port}/mcp"})
+    call = {"name": SLOW.replace("everything", "far"), "arguments": {"duration": 60, "steps": 600}}
+    with connect(roost).begin("tools/call", **call, _meta={"progressToken": 1}) as messages:
+        next(messages)
+        roost.http.delete("/v1/tools/host")
+        *_, reply = messages
+    roost.http.delete("/v1/tools/far")
+    assert text_of(reply["result"]).endswith("during the call")

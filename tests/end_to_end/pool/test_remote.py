@@ -6,14 +6,13 @@ from contextlib import ExitStack, closing
 import pytest
 
 from tests.support.daemon import Daemon
-from tests.support.mcp import McpSession, text_of
+from tests.support.mcp import SDK_ENV, McpSession, text_of
 from tests.support.programs import run_server
 from tests.support.waiting import until
 
 TOKEN = "remote-token-0123456789"
 PATHS = ["mcp", "sse", "modern"]
-# The SDK leaves httpx2's generators to the garbage collector, of which only tests would be told.
-ENV = {"TOKEN": TOKEN, "PYTHONWARNINGS": "default,ignore:Async generator 'http:ResourceWarning"}
+ENV = {"TOKEN": TOKEN, **SDK_ENV}
 
 
 @pytest.fixture

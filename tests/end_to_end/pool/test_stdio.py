@@ -216,6 +216,12 @@ def test_a_cancelled_call_does_not_cost_a_server_with_one_thread_its_life(
     assert (client.call("t__echo"), daemon.tool("t")["restarts"]) == ({}, 0)
 
 
+def test_a_death_behind_a_wrapper_that_lives_on_fails_the_call(daemon, connect):
+    table = unruly_mcp(probe_interval=0.05, probe_timeout=0.1)
+    table["command"] = ["sh", "-c", '"$@"; sleep 300', "sh", *table["command"]]
+    assert "probes in a row" in connect(daemon.start({"tools": {"t": table}})).failure("t__crash")
+
+
 def test_a_secret_of_the_tools_own_stays_out_of_its_log_and_its_errors(daemon, connect):
     secret = "the-tools-own-secret"
     client = connect(daemon.start({"tools": {"t": unruly_mcp(env={"MY_TOKEN": secret})}}))
