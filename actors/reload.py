@@ -13,7 +13,8 @@ from ..state.config import Config, supervised
 from ..state.tool_tables import Unusable
 from ..supervisor import Actor, ChildState, Reply, run_together
 from .errors import AlreadyAdded, ToolConfigured, ToolExists, ToolStartFailed, UnknownTool
-from .tool import Changes, Tool, ToolPool
+from .tool import Tool, ToolPool
+from .tool.changes import Changes, apply, prepare
 
 T = TypeVar("T")
 
@@ -87,11 +88,11 @@ class Reloader(Actor[_Change]):
     async def _reload(self) -> Reloaded:
         pool, own = self._pool, await trio.to_thread.run_sync(self._load)
         excused = [name for name, tool in pool.config.tools.items() if isinstance(tool, Unusable)]
-        await pool.prepare(config := await trio.to_thread.run_sync(self._added.join, own, excused))
+        await prepare(pool, config := await trio.to_thread.run_sync(self._added.join, own, excused))
         relaunch_all = set(config.pass_env) != set(pool.config.pass_env)
         self._own = own
         self._adopt(config)
-        changes = await pool.apply(config, relaunch_all=relaunch_all)
+        changes = await apply(pool, config, relaunch_all=relaunch_all)
         first, wanted = asdict(self._first.server), asdict(config.server)
         waiting = [key for key in wanted if key not in _APPLIED_LIVE and wanted[key] != first[key]]
         failing = await self._find_failing([*changes.added, *changes.replaced])
@@ -107,15 +108,15 @@ class Reloader(Actor[_Change]):
         is_written = written is not None and table == overlaid(written, {})
         if not (is_written or replace or (written is None and name not in before.tools)):
             raise AlreadyAdded(f"there is already a tool {name}, with other settings")
-        await pool.prepare(config := evolve(before, tools=before.tools | {name: tool}))
+        await prepare(pool, config := evolve(before, tools=before.tools | {name: tool}))
         try:
-            changes = await pool.apply(config)
+            changes = await apply(pool, config)
             if check and name in (*changes.added, *changes.replaced):
                 await self._try_out(pool.get(name))
             if not is_written:  # Last, so that no failure or kill leaves an untried one on disk.
                 await trio.to_thread.run_sync(self._added.save, name, table)
         except Exception:
-            await pool.apply(before, with_files=True)
+            await apply(pool, before)
             raise
         return changes
 
@@ -129,7 +130,7 @@ class Reloader(Actor[_Change]):
             raise UnknownTool(name)
         await trio.to_thread.run_sync(self._added.save, name, None)
         tools = {other: tool for other, tool in before.tools.items() if other != name}
-        await self._pool.apply(evolve(before, tools=tools), with_files=True)
+        await apply(self._pool, evolve(before, tools=tools), with_files=True)
 
     async def _refuse_if_taken(self, name: str) -> None:
         # Also in the file as it is now, or the next daemon would refuse to start.

@@ -77,7 +77,7 @@ def import_file(file: Path, agents: str | None, *, replace: bool) -> None:
             try:
                 table = server.table() | ({"agents": agents} if agents else {})
                 outcome = _outcome(_add(client, server.name, table, replace=replace))
-                outcome += _doubt_about(table)
+                outcome += _remarks_on(table)
             except LeftOut as reason:
                 outcome = f"left out, because {reason}"
             except (Malformed, CommandError, ClientError) as error:
@@ -122,10 +122,11 @@ def _outcome(changes: ToolChanges) -> str:
     return "added" if changes.added else "replaced" if is_changed else "already there"
 
 
-def _doubt_about(table: Json) -> str:
-    program = table.get("command", ["/"])[0]
-    is_there = os.path.exists(Path(table.get("cwd", ""), program)) or shutil.which(program)
-    return "" if is_there else f", but there is no program {program!r} here"
+def _remarks_on(table: Json) -> str:
+    program, cwd = table.get("command", ["/"])[0], table.get("cwd", "")
+    is_there = os.path.exists(Path(cwd, program)) or shutil.which(program)
+    place = f", to run unsandboxed in {cwd}" if cwd else ""
+    return place if is_there else f"{place}, but there is no program {program!r} here"
 
 
 def _advise(name: str, agents: object, functions: list[ToolFunction]) -> None:

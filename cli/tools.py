@@ -46,7 +46,9 @@ def list_tools(as_json: AsJson = False) -> None:
 @app.command()
 def add(
     name: Annotated[str, Argument(help="Its id, and the start of its functions' names.")],
-    command: Annotated[list[str] | None, Argument(metavar="[-- COMMAND...]")] = None,
+    command: Annotated[
+        list[str] | None, Argument(metavar="-- COMMAND", help="And its arguments.")
+    ] = None,
     url: Annotated[str | None, Option(help="Of an MCP server that runs elsewhere.")] = None,
     header: Annotated[
         list[str] | None, Option("--header", "-H", metavar="'NAME: VALUE'", help="For --url.")

@@ -2,7 +2,8 @@
 
 /mcp is streamable HTTP, /sse is the older transport, and /modern refuses the handshake, as a server
 does that knows only the protocol of 2026. The method that a request's `X-Fault` header names is
-answered with its `X-Status` and the error `X-Code`.
+answered with its `X-Status` and the error `X-Code`. With `GET` there, a session's stream closes
+at once and never opens again.
 """
 
 import argparse
@@ -16,7 +17,7 @@ import anyio
 import uvicorn
 from mcp.server.mcpserver import Context, MCPServer
 from pydantic import Field
-from starlette.responses import JSONResponse, PlainTextResponse
+from starlette.responses import JSONResponse, PlainTextResponse, Response
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--port", type=int, default=0)
@@ -59,6 +60,7 @@ async def grow(name: str, context: Context) -> None:
 
 
 streamable, older = server.streamable_http_app(), server.sse_app()
+streamed: set[str] = set()
 
 
 async def replay(first: list[Any], receive: Any) -> Any:
@@ -78,6 +80,11 @@ async def app(scope: Any, receive: Any, send: Any) -> None:
         error = {"code": -32022, "message": "no", "data": {"supported": ["2026-07-28"]}}
         refusal = JSONResponse({"jsonrpc": "2.0", "id": id, "error": error}, 400)
         return await refusal(scope, receive, send)
+    if headers.get("x-fault") == scope["method"] == "GET":
+        is_first = headers["mcp-session-id"] not in streamed
+        streamed.add(headers["mcp-session-id"])
+        empty = Response("", 200 if is_first else 502, media_type="text/event-stream")
+        return await empty(scope, receive, send)
     if "x-fault" in headers and scope["method"] == "POST":
         request = await receive()
         message = json.loads(request["body"])

@@ -9,7 +9,7 @@ from functools import cached_property
 from attrs import frozen
 
 from ..excerpt import shorten
-from ..tool import Json, Offer
+from ..tool import Json, Offer, as_text
 from .addresses import Addresses
 
 SEPARATOR = "__"
@@ -74,6 +74,16 @@ class Menu:
     @cached_property
     def addresses(self) -> Addresses:
         return Addresses({shelf.tool_id: shelf.offer for shelf in self.shelves})
+
+    @cached_property
+    def digests(self) -> dict[str, int]:
+        """Of each kind of list, for a client to be remembered by without keeping the menu."""
+        lists = {
+            "tools": {name: item.entry for name, item in self.functions.items()},
+            "prompts": {name: item.entry for name, item in self.prompts.items()},
+            "resources": [self.addresses.resources, self.addresses.templates],
+        }
+        return {kind: hash(as_text(entries)) for kind, entries in lists.items()}
 
     def instructions(self, tool_ids: Container[str] | None = None) -> str:
         """What those tools, or all, say about using them."""

@@ -1,6 +1,7 @@
 """Programs that the daemon keeps running, and servers that it keeps connected."""
 
 from . import calls
+from .changes import Changes
 from .copies import is_per_session
 from .dialect import Call, Receiver
 from .entry import Notice
@@ -10,7 +11,7 @@ from .mcp import INSTANCE
 from .model_server import ModelServerDialect
 from .offer import Json, Offer, as_text, text_result
 from .opentool import parse_arguments, parse_host_type
-from .pool import Changes, ToolPool
+from .pool import ToolPool
 from .status import ToolStatus
 from .tool import Tool
 

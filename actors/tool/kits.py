@@ -10,7 +10,7 @@ from typing import NoReturn
 from urllib.parse import unquote, unquote_plus, urlsplit
 
 import httpx2
-from attrs import evolve, fields, frozen
+from attrs import evolve, frozen
 
 from ...state.artifacts.catalog import Catalog
 from ...state.config import PooledSettings, ProviderConfig, ToolConfig, ToolSettings
@@ -31,16 +31,8 @@ from .program import ConfiguredProgram, Launch, PackagedProgram, Program, Seclud
 
 Configured = ToolConfig | ProviderConfig
 
-# A running program knows nothing of these.
-_LIVE = {"agents", "idle_timeout"}
-_LIVE |= {"api", "api_key_env", "context_window", "extra_body", "stall_timeout"}
 _SECRET_NAME = re.compile("(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$", re.IGNORECASE)
 _KEY_IN_A_PATH = 20
-
-
-def needs_relaunch(old: ToolSettings, new: ToolSettings) -> bool:
-    names = {field.name for field in fields(type(new))} - _LIVE
-    return type(old) is not type(new) or any(getattr(old, n) != getattr(new, n) for n in names)
 
 
 @frozen

@@ -8,7 +8,6 @@ from itertools import chain
 import httpx2
 import outcome
 import trio
-from attrs import Factory, frozen
 
 from ...state import tool_orders, tools
 from ...state.artifacts.catalog import Catalog
@@ -24,12 +23,12 @@ from ...supervisor import (
     open_supervisor,
     run_together,
 )
-from ..errors import InvalidTool, ToolConfigured, UnknownTool
+from ..errors import ToolConfigured, UnknownTool
 from ..runtime import Runtime
 from .copies import Copies, is_per_session
 from .entry import CopyEntry, Entry, Notice
 from .events import ToolEvent
-from .kits import Configured, Kits, needs_relaunch
+from .kits import Configured, Kits
 from .log import LogFile, ToolLog
 from .ports import LOOPBACK, PORTS, Ports, fixed_address, listens
 from .status import ToolStatus
@@ -38,18 +37,6 @@ from .tool import Tool
 MAX_TOOLS = 1000
 _EVENTS_KEPT = 10_000
 _ACTOR = RestartPolicy(Restart.ON_FAILURE)
-
-
-@frozen
-class Changes:
-    """The ids of the tools that a new configuration has touched."""
-
-    added: list[str] = Factory(list)
-    removed: list[str] = Factory(list)
-    replaced: list[str] = Factory(list)
-    """Each of these was restarted if it was running."""
-    adjusted: list[str] = Factory(list)
-    """These needed no restart."""
 
 
 class ToolPool:
@@ -72,7 +59,7 @@ class ToolPool:
         if not self.config.server.auto_restore:
             await self._store.write(tool_orders.forget_starts)
         configured = supervised(self.config)
-        records = await self._records_for(configured)
+        records = await self.records_for(configured)
         orders = await self._store.read(tool_orders.load)
         for id in [*configured, *(id for id, each in records.items() if each.server_id)]:
             settings = configured.get(id, self.config.created_tools)
@@ -109,15 +96,6 @@ class ToolPool:
             raise LimitReached(f"there are already {MAX_TOOLS:,} tools, which is the limit")
         self._ports.release(self._ports.assign(host))
 
-    async def prepare(self, config: Config) -> None:
-        """Raise the reason why `apply` could not take it, before anything has changed."""
-        created, configured = self._created(), supervised(config)
-        for id in created & configured.keys():
-            raise InvalidTool(f"{id} is the id of a tool that was created from a server")
-        if len(created) + len(configured) > max(MAX_TOOLS, len(self._tools)):
-            raise LimitReached(f"that would be over the limit of {MAX_TOOLS:,} tools")
-        await self._records_for(configured)
-
     async def create(
         self, server_id: str, host: str, arguments: tuple[str, ...], alias: str | None
     ) -> Tool:
@@ -144,46 +122,41 @@ class ToolPool:
                 "or stop it"
             )
         if tool := self._tools.get(id):
-            await self._remove(tool, with_files=True)
+            await self.remove(tool, with_files=True)
         elif copy := self.copies.get(id):
             await self.copies.end([copy])
 
-    async def apply(
-        self, config: Config, *, relaunch_all: bool = False, with_files: bool = False
-    ) -> Changes:
-        """Return once what it replaces or removes is gone. One at a time, and never cancelled."""
-        self._running_supervisor()
-        configured, changes = supervised(config), Changes()
-        records = await self._records_for(configured)
-        self.config = config
-        # These end first, since a new tool may need a port or a lock that they hold.
-        kept = {*configured, *self._created()}
-        changes.removed.extend(id for id in self._tools if id not in kept)
-        leaving = [self._tools[id] for id in changes.removed]
-        await run_together(partial(self._remove, tool, with_files=with_files) for tool in leaving)
-        refits = []
-        for tool in self.originals():
-            old, new = tool.kit.settings, configured.get(tool.id, config.created_tools)
-            if needs_relaunch(old, new) or (relaunch_all and tool.kit.program):
-                changes.replaced.append(tool.id)
-                refits.append(partial(self._refit, tool, new))
-            elif old != new:
-                changes.adjusted.append(tool.id)
-                for each in (tool, *self.copies.of(tool)):
-                    each.adjust(new)
-        await run_together(refits)
-        changes.added.extend(id for id in configured if id not in self._tools)
-        for id in changes.added:
-            tool = self._admit(records[id], configured[id], order=None)
-            try:
-                await self._store.write(tool_orders.save, id, None)  # That of a namesake.
-                await _settle(tool, configured[id], self._ports)
-            finally:
-                await self._running_supervisor().start(tool.name, tool.run, _ACTOR)
-        return changes
+    async def records_for(self, configured: dict[str, Configured]) -> dict[str, ToolRecord]:
+        """All that are stored, once each of these has one."""
+        records = await self._store.read(tools.load)
+        if new := [ToolRecord(id, id, "", 0, _new_key()) for id in configured if id not in records]:
+            await self._store.write(tools.add, new)
+        self._ports.reserve(fixed_address(each)[1] for each in configured.values())
+        self._ports.reserve(record.port for record in records.values())
+        return records | {record.id: record for record in new}
 
-    def _created(self) -> set[str]:
-        return {id for id, tool in self._tools.items() if tool.entry.record.server_id}
+    async def add(self, record: ToolRecord, settings: Configured) -> None:
+        await self._store.write(tool_orders.save, record.id, None)  # That of a namesake.
+        tool = self._admit(record, settings, order=None)
+        try:
+            await _settle(tool, settings, self._ports)
+        finally:
+            await self._running_supervisor().start(tool.name, tool.run, _ACTOR)
+
+    async def refit(self, original: Tool, settings: ToolSettings) -> None:
+        async def refit(tool: Tool) -> None:
+            await tool.refit(self._kits.make(tool.entry, settings, tool.kit.log))
+
+        await _settle(original, settings, self._ports)
+        await refit(original)
+        if is_per_session(original):
+            await run_together(partial(refit, copy) for copy in self.copies.of(original))
+        else:
+            await self.copies.end(self.copies.of(original))
+
+    async def remove(self, tool: Tool, *, with_files: bool) -> None:
+        await tool.delete(partial(self._erase, tool, with_files))
+        await self.copies.end(self.copies.of(tool))  # Any that a call has made meanwhile.
 
     async def _with_copies_stopped(
         self, original: Tool, order: Callable[[], Awaitable[ToolStatus]]
@@ -197,14 +170,6 @@ class ToolPool:
         await run_together([give_order, partial(self.copies.stop, original)])
         return outcomes[0].unwrap()
 
-    async def _records_for(self, configured: dict[str, Configured]) -> dict[str, ToolRecord]:
-        records = await self._store.read(tools.load)
-        if new := [ToolRecord(id, id, "", 0, _new_key()) for id in configured if id not in records]:
-            await self._store.write(tools.add, new)
-        self._ports.reserve(fixed_address(each)[1] for each in configured.values())
-        self._ports.reserve(record.port for record in records.values())
-        return records | {record.id: record for record in new}
-
     def _admit(self, record: ToolRecord, settings: ToolSettings, order: bool | None) -> Tool:
         entry = Entry(self._store, self.notices, record)
         file = LogFile(self._catalog.staging.home.tool_logs / f"{record.id}.log")
@@ -217,21 +182,6 @@ class ToolPool:
         entry = CopyEntry(original.entry, id)
         kit = self._kits.make(entry, original.kit.settings, ToolLog(original.kit.log.file))
         return self._supervised(Tool(entry, kit, self._store, self.events, on_retire=on_retire))
-
-    async def _refit(self, original: Tool, settings: ToolSettings) -> None:
-        async def refit(tool: Tool) -> None:
-            await tool.refit(self._kits.make(tool.entry, settings, tool.kit.log))
-
-        await _settle(original, settings, self._ports)
-        await refit(original)
-        if is_per_session(original):
-            await run_together(partial(refit, copy) for copy in self.copies.of(original))
-        else:
-            await self.copies.end(self.copies.of(original))
-
-    async def _remove(self, tool: Tool, *, with_files: bool) -> None:
-        await tool.delete(partial(self._erase, tool, with_files))
-        await self.copies.end(self.copies.of(tool))  # Any that a call has made meanwhile.
 
     async def _erase(self, tool: Tool, with_files: bool) -> None:
         await self.copies.end(self.copies.of(tool))  # They write to its log.

@@ -362,7 +362,8 @@ class Tool(Actor[Order]):
 
     def _publish(self, change: Change, cause: Cause) -> None:
         self._last_change = change
-        self._events.append(ToolEvent(change, cause, self.protocol, self.entry.record, time.time()))
+        record = evolve(self.entry.record, spec=None)  # Thousands of events are kept.
+        self._events.append(ToolEvent(change, cause, self.protocol, record, time.time()))
 
     async def _watch(self, process: Child, *, task_status: trio.TaskStatus[None]) -> None:
         task_status.started()

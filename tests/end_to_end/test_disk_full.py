@@ -48,6 +48,16 @@ def test_a_prompt_fails_with_the_cause_and_works_once_there_is_room(small_disk, 
     assert small_disk.chat("after", session_id=session_id)["stop_reason"] == "completed"
 
 
+def test_a_change_of_tools_that_does_not_fit_is_refused_and_can_be_made_again(small_disk, model):
+    filler = fill(small_disk)
+    assert small_disk.post("/v1/tools", id="new", settings=tool(["true"])).status_code == 507
+    small_disk.configure(with_model(model))
+    assert small_disk.post("/v1/reload").status_code == 507
+    filler.unlink()
+    assert small_disk.post("/v1/reload").json()["removed"] == ["t"]
+    assert (small_disk.get("/v1/tools"), (small_disk.files / "tools.toml").exists()) == ([], False)
+
+
 def test_a_pull_or_an_import_that_does_not_fit_says_so_and_gives_the_room_back(small_disk, hub):
     api, large = small_disk.opentool, hub.publish({"padding": "x" * 9_000_000})
     _, error = api.frames("/servers/pull", hub.reference(large))[-1]

@@ -5,19 +5,13 @@ from contextlib import suppress
 from functools import partial
 
 from ...actors.errors import ActorError
-from ...actors.gateway import Menu, Patron
+from ...actors.gateway import Patron
 from ...actors.tool import Json, Notice
 from ...supervisor import SupervisorError, run_together
 
 Notify = Callable[[str, Json], Awaitable[None]]
 Subscriptions = dict[str, tuple[str, str]]
 """From each URI as a client wrote it, to the tool and the URI that it stands for."""
-
-_LISTS: dict[str, Callable[[Menu], object]] = {
-    "tools": lambda menu: {name: item.entry for name, item in menu.functions.items()},
-    "prompts": lambda menu: {name: item.entry for name, item in menu.prompts.items()},
-    "resources": lambda menu: (menu.addresses.resources, menu.addresses.templates),
-}
 
 
 async def follow_all(patron: Patron, subscriptions: Subscriptions) -> None:
@@ -33,7 +27,8 @@ async def follow_all(patron: Patron, subscriptions: Subscriptions) -> None:
 class Changes:
     """Those from the moment that this is made."""
 
-    def __init__(self, patron: Patron, subscriptions: Subscriptions, known: Menu | None) -> None:
+    def __init__(self, patron: Patron, subscriptions: Subscriptions, known: dict[str, int]) -> None:
+        """`known` are the digests of the lists that the client has."""
         self.known = known
         self._patron = patron
         self._subscriptions = subscriptions
@@ -43,10 +38,10 @@ class Changes:
         """For ever."""
         updated: list[str] = []
         while True:
-            menu = self._patron.menu()
-            for kind in _changed(self.known, menu):
-                await notify(f"notifications/{kind}/list_changed", {})
-            self.known = menu
+            for kind, digest in (current := self._patron.menu().digests).items():
+                if digest != self.known.get(kind):
+                    await notify(f"notifications/{kind}/list_changed", {})
+            self.known = current
             for uri in dict.fromkeys(updated):
                 await notify("notifications/resources/updated", {"uri": uri})
             batch = await self._patron.pool.notices.read(self._cursor)
@@ -59,9 +54,3 @@ class Changes:
                 target = tool_id, notice.uri
                 as_written = [uri for uri, each in self._subscriptions.items() if each == target]
                 yield from as_written or [self._patron.menu().addresses.public(*target)]
-
-
-def _changed(old: Menu | None, new: Menu) -> list[str]:
-    if old is new:
-        return []
-    return [kind for kind, read in _LISTS.items() if old is None or read(old) != read(new)]

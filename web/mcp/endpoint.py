@@ -98,7 +98,7 @@ class Endpoint:
     ) -> None:
         match message:
             case {"method": "initialize"}:
-                guest.last_menu = guest.patron.menu()
+                guest.known_lists = guest.patron.menu().digests
             case {"method": "notifications/cancelled", "params": {"requestId": request_id}}:
                 guest.requests.get(json.dumps(request_id), trio.CancelScope()).cancel()
         unread = [{"type": "http.request", "body": body}]
@@ -134,7 +134,7 @@ class Endpoint:
         if guest.stream:
             guest.stream.cancel()
         guest.stream = over
-        changes = Changes(guest.patron, guest.subscriptions, guest.last_menu)
+        changes = Changes(guest.patron, guest.subscriptions, guest.known_lists)
         await send(EVENT_STREAM)
         try:
             async with open_helpers() as helpers:
@@ -142,4 +142,4 @@ class Endpoint:
                 helpers.start_soon(follow_all, guest.patron, guest.subscriptions)
                 await changes.tell(notify)
         finally:
-            guest.last_menu = changes.known
+            guest.known_lists = changes.known

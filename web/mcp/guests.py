@@ -13,7 +13,7 @@ from typing import TypeVar
 
 import trio
 
-from ...actors.gateway import FOR_CLIENTS, Menu, Patron
+from ...actors.gateway import FOR_CLIENTS, Patron
 from ...actors.tool import ToolPool
 from .changes import Subscriptions
 
@@ -38,8 +38,8 @@ class Guest:
         self.patron = Patron(pool, self.owner, FOR_CLIENTS)
         self.log_level = "debug"
         self.subscriptions: Subscriptions = {}
-        self.last_menu: Menu | None = None
-        """The one that it knows of. None for a session that began under another daemon."""
+        self.known_lists: dict[str, int] = {}
+        """Their digests. There are none for a session that began under another daemon."""
         self.requests: dict[str, trio.CancelScope] = {}
         self.stream: trio.CancelScope | None = None
         self.visits = 0

@@ -164,7 +164,7 @@ async def listen(visit: Visit) -> Json:
     for uri in uris:
         with suppress(RequestRejected):
             subscriptions[uri] = _locate(visit, menu, uri)
-    changes = Changes(patron, subscriptions, menu)
+    changes = Changes(patron, subscriptions, menu.digests)
     await follow_all(patron, subscriptions)
     kinds = [kind for kind in ("tools", "prompts", "resources") if wanted.get(f"{kind}ListChanged")]
     honoured: Json = {f"{kind}ListChanged": True for kind in kinds}

@@ -99,6 +99,13 @@ def test_an_ordinary_error_does_not_end_the_session(daemon, connect, address, me
     assert daemon.tool("t")["restarts"] == 0
 
 
+def test_a_session_whose_notifications_have_stopped_is_begun_again(daemon, address):
+    table = remote(f"{address}/mcp", probe_interval=0.05, start="boot")
+    table["headers"]["X-Fault"] = "GET"
+    daemon.start({"tools": {"t": table}}).wait_tool("t", restarts=1)
+    assert "its stream of notifications is gone" in daemon.output.read_text()
+
+
 @pytest.mark.parametrize("path", PATHS)
 def test_a_server_that_goes_away_fails_its_call_and_is_met_again(daemon, connect, path, tmp_path):
     with ThreadPoolExecutor() as threads, ExitStack() as stack:
