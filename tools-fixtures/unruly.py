@@ -91,6 +91,9 @@ class CommonFunctions:
     def large(self, size: int) -> Json:
         return {"text": "x" * size}
 
+    def nested(self, depth: int) -> Json:
+        return {"in": self.nested(depth - 1)} if depth else {}
+
     def flood(self, size: int) -> None:
         sys.stderr.write("x" * size)
         sys.stderr.flush()

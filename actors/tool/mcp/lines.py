@@ -20,7 +20,8 @@ _ID_FIRST = re.compile(
     rb"\s*\{(?:%s,)?%s,(?:%s,)?\s*\"(?:result|error)" % (_VERSION, _ID, _VERSION)
 )
 _ID_LAST = re.compile(rb",%s(?:,%s)?\}\s*$" % (_ID, _VERSION))
-_HALF_A_PAIR = re.compile(r"\\u[dD][89a-fA-F]")
+_MAYBE_LAX = re.compile(r"\\u[dD][89a-fA-F]|NaN|Infinity")
+"""Half a surrogate pair, or a number that JSON lacks."""
 _TOO_LONG = f"is over the limit of {MAX_REPLY:,} bytes"
 
 
@@ -70,9 +71,10 @@ class Lines:
 
 
 def _message(text: str) -> JSONRPCMessage | None:
+    """The SDK's parser has the last word, since it refuses nesting too deep for it to send on."""
     try:
-        data = json.loads(text, parse_constant=lambda name: None)
-        data = json.loads(as_text(data)) if _HALF_A_PAIR.search(text) else data
-        return jsonrpc_message_adapter.validate_python(data, by_name=False)
+        if _MAYBE_LAX.search(text):
+            text = as_text(json.loads(text, parse_constant=lambda name: None))
+        return jsonrpc_message_adapter.validate_json(text, by_name=False)
     except (ValueError, RecursionError):
         return None

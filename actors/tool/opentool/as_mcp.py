@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+from pydantic_core import from_json
+
 from ...schemas import simple_parameters
 from ..offer import Json, Offer, as_text, text_result
 
@@ -15,7 +17,10 @@ def offer_of(spec: Json) -> Offer:
 
 def result_of(result: Json) -> Json:
     text = as_text(result)
-    return text_result(text) | {"structuredContent": json.loads(text)}
+    try:
+        return text_result(text) | {"structuredContent": from_json(text)}
+    except ValueError:  # Nested more deeply than MCP's SDK can send.
+        return text_result(text)
 
 
 def _tool(function: Json, schemas: object) -> Json:

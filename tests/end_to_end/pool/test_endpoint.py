@@ -11,7 +11,7 @@ import trio
 from mcp import MCPError
 
 from tests.support.daemon import Daemon, tool
-from tests.support.mcp import SDK_WARNINGS, McpSession, official_client, unruly_mcp
+from tests.support.mcp import SDK_WARNINGS, McpSession, official_client, text_of, unruly_mcp
 from tests.support.opentool import unruly
 from tests.support.waiting import eventually, until
 
@@ -241,3 +241,10 @@ def test_open_streams_end_with_the_daemon(daemon, connect):
             "the daemon stopped before it answered"
         ]
         assert not any("id" in each for each in heard)
+
+
+def test_an_opentool_result_too_deep_for_structure_arrives_as_text(roost):
+    with McpSession(roost) as client:
+        result = client.try_call("open__nested", depth=300)
+    assert text_of(result).count('"in"') == 300
+    assert not result["isError"]

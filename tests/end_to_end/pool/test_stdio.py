@@ -140,6 +140,14 @@ def reply(text):
     return '{"jsonrpc":"2.0","id":ID,"result":{"content":[{"type":"text","text":' + text + "}]}}"
 
 
+def nested(depth):
+    return "[" * depth + "]" * depth
+
+
+LOG = '{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"info","data":%s}}\n'
+ERROR = '{"jsonrpc":"2.0","id":ID,"error":{"code":1,"message":"no","data":%s}}\n'
+
+
 @pytest.mark.parametrize(
     ("written", "text"),
     [
@@ -149,6 +157,8 @@ def reply(text):
         ('Got {"jsonrpc":"2.0","id":ID,"method":"tools/call"}\n' + reply('"a"') + "\n", "a"),
         (reply(r'"cut \ud83d"') + "\n", "cut ?"),
         (reply('"a", "score": NaN') + "\n", "a"),
+        (reply(f'"a", "tree": {nested(190)}') + "\n", "a"),
+        (LOG % nested(300) + reply('"a"') + "\n", "a"),
     ],
 )
 def test_a_sloppy_reply_is_understood(client, written, text):
@@ -159,7 +169,9 @@ def test_a_sloppy_reply_is_understood(client, written, text):
     ("written", "problem"),
     [
         (reply('"cut short') + "\n", "is not a valid message"),
-        (reply("[" * 5000 + "]" * 5000) + "\n", "is not a valid message"),
+        (reply(nested(300)) + "\n", "is not a valid message"),
+        (reply(nested(20_000) + ', "score": NaN') + "\n", "is not a valid message"),
+        (ERROR % nested(300), "is not a valid message"),
         (reply("7") + "\n", "is not valid MCP: content.0"),
     ],
 )
