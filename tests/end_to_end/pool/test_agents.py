@@ -214,7 +214,8 @@ def test_a_function_that_is_larger_than_the_window_is_offered_in_outline(daemon,
 def test_functions_that_do_not_fit_can_be_found(daemon, model, tmp_path, window):
     (lists := tmp_path / "lists").mkdir()
     many = [{"name": f"f{n}", "description": "Filler " * 20, "inputSchema": {}} for n in range(300)]
-    many.append({"name": "last", "description": "Waters the ferns.", "inputSchema": {}})
+    # Longer than the rest, or it might fit in the room that they leave.
+    many.append({"name": "last", "description": "Waters the ferns. " * 10, "inputSchema": {}})
     tools = {"t": unruly_mcp(*with_more(lists, tools=many), agents="allow")}
     daemon.start(with_model(model, context_window=window) | {"tools": tools})
     reply = daemon.chat(prompt := script([call("FindFunctions", query="ferns")], [call("t__last")]))
