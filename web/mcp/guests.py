@@ -52,9 +52,6 @@ class Guests:
         self._absent = OrderedDict[str, Guest]()
         self._ended = OrderedDict[str, None]()
 
-    def __len__(self) -> int:
-        return len(self._present)
-
     def is_valid(self, id: str) -> bool:
         return bool(_ID.fullmatch(id)) and id not in self._ended
 

@@ -44,9 +44,8 @@ class PooledCall:
         """Raises `ActionFailed`, whatever becomes of the tool."""
         try:
             await errand.permit(need_of(self._patron.pool, self._item))
-            need_of(
-                self._patron.pool, self._item
-            )  # An approval may have taken longer than a reload.
+            # Again, since an approval may have taken longer than a reload.
+            need_of(self._patron.pool, self._item)
             result = await self._call(errand)
         except ActionFailed:
             raise

@@ -55,7 +55,7 @@ class PooledFunctions:
         elif not menu.shelves:
             self._worded, self._worded_as = {}, None
         usable = self._usable()
-        chosen = self._within(usable, slots) if usable else {}
+        chosen = self._within(usable, slots)
         if chosen.keys() != usable.keys():
             chosen = self._within(usable, slots - 1)
         self._offered = [chosen[name] for name in usable if name in chosen]

@@ -51,8 +51,9 @@ class Lines:
         text = line.decode(errors="replace").removeprefix("\ufeff").rstrip()
         # What was printed with no line end is in front of the message.
         before, brace, after = text.partition("{")
-        message = _message(brace + after) if '"jsonrpc"' in after else None
-        if not before.strip() and '"jsonrpc"' in after:
+        is_protocol = '"jsonrpc"' in after
+        message = _message(brace + after) if is_protocol else None
+        if is_protocol and not before.strip():
             return message or self._unusable(line, "is not a valid message")
         # A request there is one of ours, which the server has printed for debugging.
         message = None if isinstance(message, JSONRPCRequest) else message

@@ -3,8 +3,6 @@
 import json
 from typing import Any
 
-from pydantic_core import from_json
-
 from ...schemas import simple_parameters
 from ..offer import Json, Offer, as_text, text_result
 
@@ -16,6 +14,8 @@ def offer_of(spec: Json) -> Offer:
 
 
 def result_of(result: Json) -> Json:
+    from pydantic_core import from_json  # Here, to spare every daemon's start its 3 MiB.
+
     text = as_text(result)
     try:
         return text_result(text) | {"structuredContent": from_json(text)}
