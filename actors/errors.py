@@ -42,6 +42,15 @@ class NothingToCancel(ActorError):
         super().__init__(f"session {session_id} has no generation or background command to cancel")
 
 
+class SessionInUse(ActorError):
+    pass
+
+
+class UnknownJob(ActorError):
+    def __init__(self, job_id: str) -> None:
+        super().__init__(f"there is no build or pull {job_id!r}")
+
+
 class QueueFull(ActorError):
     """One session has too many prompts waiting."""
 

@@ -1,5 +1,6 @@
 """The actor that changes the configuration of a running daemon, one change at a time."""
 
+import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
@@ -16,9 +17,11 @@ from .errors import AlreadyAdded, ToolConfigured, ToolExists, ToolStartFailed, U
 from .tool import Tool, ToolPool
 from .tool.changes import Changes, apply, prepare
 
+logger = logging.getLogger(__name__)
+
 T = TypeVar("T")
 
-_APPLIED_LIVE = {"log_level", "build_timeout", "auto_restore"}
+_APPLIED_LIVE = {"log_level", "build_timeout", "auto_restore", "cert", "key", "names"}
 _RELOAD_PATIENCE = 3
 _PLAIN_PROGRAM_TRIAL = 1
 """Seconds. With no protocol and no probe, it is ready before it has had the time to fail."""
@@ -90,13 +93,17 @@ class Reloader(Actor[_Change]):
         excused = [name for name, tool in pool.config.tools.items() if isinstance(tool, Unusable)]
         await prepare(pool, config := await trio.to_thread.run_sync(self._added.join, own, excused))
         relaunch_all = set(config.pass_env) != set(pool.config.pass_env)
-        self._own = own
         self._adopt(config)
+        self._own = own
         changes = await apply(pool, config, relaunch_all=relaunch_all)
-        first, wanted = asdict(self._first.server), asdict(config.server)
-        waiting = [key for key in wanted if key not in _APPLIED_LIVE and wanted[key] != first[key]]
-        failing = await self._find_failing([*changes.added, *changes.replaced])
-        return Reloaded(changes, [f"server.{key}" for key in waiting], failing)
+        waiting = _needing_restart(self._first, config)
+        touched = [f"{verb} {', '.join(ids)}" for verb, ids in asdict(changes).items() if ids]
+        logger.info("reloaded the configuration: %s", "; ".join(touched) or "no tool has changed")
+        if waiting:
+            logger.warning("only the next daemon will heed %s", ", ".join(waiting))
+        return Reloaded(
+            changes, waiting, await self._find_failing([*changes.added, *changes.replaced])
+        )
 
     async def _add(self, name: str, given: Table, replace: bool, check: bool) -> Changes:
         pool, before = self._pool, self._pool.config
@@ -160,6 +167,18 @@ class Reloader(Actor[_Change]):
         with trio.move_on_after(_RELOAD_PATIENCE):
             await run_together(partial(watch, id) for id in ids)
         return failing
+
+
+def _needing_restart(first: Config, wanted: Config) -> list[str]:
+    keys = ["tls"] * (bool(first.tls) != bool(wanted.tls))
+    for table, old, new in (
+        ("server", first.server, wanted.server),
+        ("tls", first.tls, wanted.tls),
+    ):
+        if old and new:
+            changed = (key for key, value in asdict(new).items() if value != getattr(old, key))
+            keys += [f"{table}.{key}" for key in changed if key not in _APPLIED_LIVE]
+    return keys
 
 
 async def _failure(tool: Tool, earlier_restarts: int) -> str | None:

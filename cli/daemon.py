@@ -1,12 +1,11 @@
 """The daemon: every part is made here and put under the root supervisor."""
 
 import logging
-import os
 import resource
 import signal
-import socket
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import astuple
 from functools import partial
 from pathlib import Path
 
@@ -27,6 +26,7 @@ from ..actors.review import Git, Reviews
 from ..actors.runtime import Runtime
 from ..actors.session import Roster, Sessions
 from ..actors.tool import ToolPool
+from ..actors.watch import Watcher
 from ..actors.workspace.sandbox import Bubblewrap
 from ..actors.workspace.workspaces import Workspaces
 from ..state import generations, runs
@@ -34,9 +34,11 @@ from ..state.added_tools import AddedTools
 from ..state.api_keys import ApiKeys
 from ..state.artifacts.catalog import Catalog
 from ..state.artifacts.platform import Platform
-from ..state.config import AgentConfig, Config
+from ..state.config import Config
+from ..state.config_file import blaming
 from ..state.home import Discovery, Home
 from ..state.personas import persona_folders
+from ..state.sign_ins import SignIns
 from ..state.staging import Staging
 from ..state.store import Store, open_store
 from ..state.tokens import read_host_token
@@ -52,8 +54,11 @@ from ..supervisor import (
 from ..supervisor.process import Spawner, clean_environment, end_runs, guard, new_run
 from ..web import mcp, opentool, rho, server
 from ..web.door import Door
+from .daemon_log import set_log_level
 from .errors import CommandError
-from .logs import set_log_level
+from .notify import Notifier
+from .ports import Ports, open_ports
+from .signals import obey, receive_signals
 
 logger = logging.getLogger(__name__)
 
@@ -72,29 +77,22 @@ class Daemon:
     load_config: Callable[[], Config]
     config_file: Path
     environ: Mapping[str, str]
-    on_ready: Callable[[Discovery], None]
+    on_ready: Callable[[Discovery, SignIns], None]
 
     def run(self) -> None:
         """Serve until a signal says to stop. The caller has claimed the home."""
         _prepare_process()
         self.home.ensure_key()
         key = self.home.key(self.environ)
-        config = self.config.server
-        with (
-            _listen(server.HOST, config.port, "--port") as rho_port,
-            _listen(config.opentool_host, config.opentool_port, "--opentool-port") as opentool_port,
-            open_store(self.home.database) as store,
-        ):
+        with open_ports(self.config) as ports, open_store(self.home.database) as store:
             try:
-                trio.run(self._serve, key, store, rho_port, opentool_port, instruments=[LagMeter()])
+                trio.run(self._serve, key, store, ports, instruments=[LagMeter()])
             except ChildFailed as error:
                 raise CommandError(f"the daemon cannot go on: {error}") from None
         logger.info("stopped")
 
-    async def _serve(
-        self, key: str, store: Store, rho_port: socket.socket, opentool_port: socket.socket
-    ) -> None:
-        with _receive_stop_signals() as signals:
+    async def _serve(self, key: str, store: Store, ports: Ports) -> None:
+        with receive_signals() as signals:
             config, staging = self.config, Staging(self.home, store)
             environment = clean_environment(self.environ, config.pass_env)
             spawner = Spawner(await self._recover(store, staging), environment)
@@ -114,32 +112,51 @@ class Daemon:
                 builder = Builder(runtime, catalog, jobs, config.server.build_timeout)
                 engine = await self._engine(runtime, models, http, tools, staging)
                 sessions = Sessions(engine, await Roster.load(store))
-                reviews, door = Reviews(sessions, Git(spawner)), Door(key)
+                reviews = Reviews(sessions, Git(spawner))
+                door = Door(key, SignIns(self.home.sign_in_secret, key))
+                door.adopt(config.tls)
                 added = AddedTools(self.home.added_tools, self.environ)
-                adopt = partial(self._adopt, sessions, builder)
+                adopt = partial(self._adopt, door, sessions, builder)
                 reloader = Reloader(self.own_config, self.load_config, added, tools, adopt)
-                endpoint = mcp.Endpoint(tools, mcp.MAX_BODY_SIZE)
                 services = rho.Services(
-                    store, sessions, engine.approvals, tools, reviews, reloader, endpoint
+                    store,
+                    sessions,
+                    engine.approvals,
+                    tools,
+                    reviews,
+                    reloader,
+                    mcp.Endpoint(tools, mcp.MAX_BODY_SIZE),
+                    jobs,
+                    rho.Overview(sessions, tools, jobs, self.config_file),
+                    Watcher(root, spawner, tools, sessions),
                 )
-                rho_app = rho.rho_app(door, services)
                 opentool_app = opentool.opentool_app(
                     door, self._prefix, gate, catalog, tools, builder, Puller(http, catalog, jobs)
                 )
-                start = partial(_start_service, root)
 
+                start = partial(_start_service, root)
                 await start("guardian", partial(guard, spawner), _GUARDIAN, essential=False)
                 # Early, so that they stop late: status stays up, and each chat gets its last event.
-                await start("rho port", partial(server.serve, rho_app, rho_port))
-                await start("opentool port", partial(server.serve, opentool_app, opentool_port))
+                for name, app, plain, encrypted in (
+                    ("rho", rho.rho_app(door, services), ports.rho, ports.rho_tls),
+                    ("opentool", opentool_app, ports.opentool, ports.opentool_tls),
+                ):
+                    await start(f"{name} port", partial(server.serve, app, plain))
+                    if encrypted:
+                        await start(
+                            f"{name} TLS port", partial(server.serve, app, encrypted, door.tls)
+                        )
+                await start("overview", services.overview.run)
                 await start("tools", tools.run)
                 await start("configuration", reloader.run)
-                await start("mcp", endpoint.run)
+                await start("mcp", services.mcp.run)
                 await start("jobs", jobs.run)
                 await start("sessions", sessions.run)
                 await start("reviews", reviews.run)
-                self._announce(rho_port, opentool_port)
-                logger.info("stopping on %s", signal.Signals(await anext(signals)).name)
+
+                notifier = Notifier(self.environ)
+                self._announce(ports.discovery(config, self._prefix), door.sign_ins, notifier)
+                await obey(signals, reloader, notifier)
 
     @property
     def _prefix(self) -> str:
@@ -160,22 +177,26 @@ class Daemon:
             models,
             http,
             tools,
-            Workspaces(staging, runtime.workspace, self._hidden(config), self.environ),
+            Workspaces(staging, runtime.workspace, self._hidden(self.config), self.environ),
             Bubblewrap(runtime.spawner),
             Approvals(runtime.store, config.approval_timeout),
             await Ledger.load(runtime.store),
             persona_folders(self.home, self.environ),
         )
 
-    def _hidden(self, config: AgentConfig) -> list[Path]:
-        return [self.config_file, self.home.added_tools, *map(Path, config.hidden_paths)]
+    def _hidden(self, config: Config) -> list[Path]:
+        tls_keys = [each.key for each in (self.config.tls, config.tls) if each]
+        named = map(Path, [*config.agent.hidden_paths, *tls_keys])
+        return [self.config_file, self.home.added_tools, *named]
 
-    def _adopt(self, sessions: Sessions, builder: Builder, config: Config) -> None:
+    def _adopt(self, door: Door, sessions: Sessions, builder: Builder, config: Config) -> None:
         """Work that is under way keeps its model and its caps."""
+        with blaming(self.config_file):
+            door.adopt(config.tls)
         engine, models = sessions.engine, Models(config, self.config_file, self.environ)
         engine.runtime.redact.add(models.api_keys.values())
         engine.runtime.spawner.environment = clean_environment(self.environ, config.pass_env)
-        engine.workspaces.hide(self._hidden(config.agent))
+        engine.workspaces.hide(self._hidden(config))
         engine.approvals.timeout = config.agent.approval_timeout
         sessions.engine = evolve(engine, config=config.agent, models=models)
         builder.timeout = config.server.build_timeout
@@ -192,12 +213,11 @@ class Daemon:
         await staging.recover()
         return run
 
-    def _announce(self, rho_port: socket.socket, opentool_port: socket.socket) -> None:
-        opentool_url = server.url_of(opentool_port) + self._prefix
-        discovery = Discovery(os.getpid(), server.url_of(rho_port), opentool_url)
+    def _announce(self, discovery: Discovery, sign_ins: SignIns, notifier: Notifier) -> None:
         self.home.announce(discovery)
-        logger.info("listening on %s and %s", discovery.url, opentool_url)
-        self.on_ready(discovery)
+        logger.info("listening on %s", ", ".join(filter(None, astuple(discovery)[1:])))
+        self.on_ready(discovery, sign_ins)
+        notifier.ready(f"Listening on {discovery.url}")
 
 
 async def _start_service(
@@ -221,30 +241,6 @@ def _prepare_process() -> None:
     if 0 <= soft < wanted:
         with suppress(OSError, ValueError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-
-
-def _receive_stop_signals() -> AbstractContextManager[AsyncIterator[int]]:
-    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
-    numbers = [signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])]
-    # Children would inherit these as ignored, and a tool may name either as its stop signal.
-    for number in (signal.SIGHUP, signal.SIGQUIT):
-        if signal.getsignal(number) == signal.SIG_IGN:
-            signal.signal(number, lambda number, frame: None)
-    # Trio hands a signal that was never read to the handler it found, and a second Ctrl-C would
-    # then kill the daemon before it had closed its database.
-    for number in numbers:
-        signal.signal(number, signal.SIG_IGN)
-    return trio.open_signal_receiver(*numbers)
-
-
-def _listen(host: str, port: int, option: str) -> socket.socket:
-    try:
-        return server.listen(host, port)
-    except OSError as error:
-        raise CommandError(
-            f"cannot listen on port {port}: {os.strerror(error.errno or 0).lower()}; "
-            f"choose another with {option}, or 0 for any free one"
-        ) from None
 
 
 def _http_client() -> httpx2.AsyncClient:

@@ -13,10 +13,11 @@ from ..state.config import Config
 from ..state.config_file import load_config
 from ..state.errors import StateError
 from ..state.home import Discovery, Home
+from ..state.sign_ins import SignIns, link
 from ..state.tool_tables import Unusable
+from .daemon_log import start_logging
 from .detach import detach
 from .errors import CommandError
-from .logs import start_logging
 
 logger = logging.getLogger(__name__)
 
@@ -44,8 +45,11 @@ def start(
     config = AddedTools(home.added_tools, os.environ).join(own := load())
     release_terminal = detach() if detached else None
 
-    def on_ready(discovery: Discovery) -> None:
-        print(f"Roost is running at {discovery.url} (pid {discovery.pid}).", flush=True)
+    def on_ready(discovery: Discovery, sign_ins: SignIns) -> None:
+        # What does not go to a terminal may go to a file that others can read.
+        code = sign_ins.make_code(None if os.isatty(1) else os.geteuid())
+        print(f"Roost is running at {discovery.url} (pid {discovery.pid}).")
+        print(f"Dashboard: {link(discovery.url, code.text)}", flush=True)
         if release_terminal:
             release_terminal()
 

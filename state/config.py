@@ -62,7 +62,14 @@ Seconds = Annotated[float, between(0.05, 7 * 86400)]
 Address = Annotated[str, Must('an IP address, such as "127.0.0.1"', is_address)]
 Loopback = Annotated[
     str,
-    Must('a loopback address, such as "127.0.0.1": any other would need TLS', is_loopback),
+    Must('a loopback address, such as "127.0.0.1": any other needs [tls]', is_loopback),
+]
+HostName = Annotated[
+    str,
+    Must(
+        "a host name or an IP address, with no port",
+        lambda text: is_address(text) or re.fullmatch(r"[\w.-]{1,253}", text, re.A),
+    ),
 ]
 Prefix = Annotated[
     str, Must('a path such as "/opentool-daemon"', re.compile(r"(?:[\w~/-]\.?)*", re.A).fullmatch)
@@ -98,6 +105,18 @@ class ServerConfig:
     log_level: LogLevel = "info"
     auto_restore: bool = True
     build_timeout: Seconds = 3600
+
+
+@frozen
+class TlsConfig:
+    """Listeners beside those on loopback, which stay as they are."""
+
+    host: Address
+    cert: Argument
+    key: Argument
+    names: list[HostName] = Factory(list)
+    port: Port = 4591
+    opentool_port: Port | None = None
 
 
 @frozen
@@ -195,6 +214,7 @@ class ProviderConfig(ToolSettings):
 class Config:
     pass_env: list[Variable] = Factory(list)
     server: ServerConfig = ServerConfig()
+    tls: TlsConfig | None = None
     agent: AgentConfig = AgentConfig()
     providers: dict[Name, ProviderConfig] = Factory(dict)
     prices: dict[str, Price] = Factory(dict)

@@ -3,17 +3,19 @@
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from attrs import evolve
 
 from . import opentool_config
-from .config import Config, is_loopback, qualify, server_id
+from .config import Config, TlsConfig, is_loopback, qualify, server_id
 from .errors import ConfigError, Malformed
 from .files import read_text
 from .presets import FILE_SUFFIX, with_default_model, with_presets
 from .strict import structure
+from .tls import server_context
 from .tool_tables import Surroundings
 
 
@@ -74,10 +76,20 @@ def _complete(config: Config, around: Surroundings) -> Config:
     return evolve(
         config,
         agent=evolve(config.agent, hidden_paths=hidden_paths),
+        tls=config.tls and _complete_tls(config.tls, around),
         providers={n: around.program(f"providers.{n}", p) for n, p in config.providers.items()},
         tools={name: around.tool(name, table) for name, table in config.tools.items()},
         created_tools=around.with_env("created_tools", config.created_tools),
     )
+
+
+def _complete_tls(tls: TlsConfig, around: Surroundings) -> TlsConfig:
+    if not tls.names and ip_address(tls.host).is_unspecified:
+        raise Malformed('tls.names: must list what clients call this machine, such as ["box.lan"]')
+    names = [name.lower() for name in tls.names or [tls.host]]
+    tls = evolve(tls, cert=around.locate(tls.cert), key=around.locate(tls.key), names=names)
+    server_context(tls)
+    return tls
 
 
 def _check_servers(config: Config) -> None:

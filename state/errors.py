@@ -127,3 +127,7 @@ class SudoRefused(StateError):
 
 class LimitReached(StateError):
     pass
+
+
+class CodeRefused(StateError):
+    pass

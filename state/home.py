@@ -24,6 +24,8 @@ class Discovery:
     pid: int
     url: str
     opentool_url: str
+    tls_url: str | None = None
+    opentool_tls_url: str | None = None
 
 
 class Home:
@@ -33,6 +35,7 @@ class Home:
         self.added_tools = path / "tools.toml"
         self.database = path / "roost.db"
         self.key_file = path / "key"
+        self.sign_in_secret = path / "sign-in-secret"
         self.lock_file = path / "daemon.lock"
         self.log_file = path / "daemon.log"
         self.tool_logs = path / "logs"
@@ -92,7 +95,8 @@ class Home:
         return int(written) if written.isdigit() else None
 
     def announce(self, discovery: Discovery) -> None:
-        self._replace(self.discovery_file, json.dumps(asdict(discovery)))
+        known = {name: value for name, value in asdict(discovery).items() if value}
+        self._replace(self.discovery_file, json.dumps(known))
 
     def discover(self) -> Discovery | None:
         """The running daemon's addresses. A stale one could be a stranger's, so gets no key."""

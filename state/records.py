@@ -12,6 +12,9 @@ from .strict import parse_json
 Echo = dict[str, Any]
 """Reasoning and signatures that a model wants back, in its provider's own form."""
 
+MAX_ARGUMENT_NESTING = 200
+"""Near the recursion limit, what can be read might not be written inside a reply."""
+
 
 class StopReason(StrEnum):
     COMPLETED = "completed"
@@ -69,7 +72,7 @@ class ToolCall:
             parsed = parse_json(self.arguments)
         except Malformed:
             return None
-        return parsed if isinstance(parsed, dict) else None
+        return parsed if isinstance(parsed, dict) and _is_shallow(parsed) else None
 
 
 @frozen
@@ -139,3 +142,12 @@ class SessionRecord:
     @property
     def provider(self) -> str:
         return self.model.partition("/")[0]
+
+
+def _is_shallow(arguments: dict[str, Any]) -> bool:
+    level: list[Any] = [arguments]
+    for _ in range(MAX_ARGUMENT_NESTING):
+        members = (each.values() if isinstance(each, dict) else each for each in level)
+        if not (level := [m for each in members for m in each if isinstance(m, dict | list)]):
+            return True
+    return False

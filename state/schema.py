@@ -64,6 +64,7 @@ class Schemas:
         if self._records.setdefault(name, record) is not record:
             raise TypeError(f"two records are called {name}")
         if name not in self.named:
+            self.named[name] = {}  # It may refer to itself.
             self.named[name] = self._describe(record, is_input=is_input)
         return {"$ref": self._prefix + name}
 

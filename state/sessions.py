@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import islice
 from sqlite3 import Connection, Cursor, Row
 
 from attrs import asdict
@@ -73,6 +74,13 @@ def page(db: Connection, offset: int, limit: int) -> list[SessionRecord]:
     return [SessionRecord(**row) for row in rows]
 
 
+def search(db: Connection, text: str, offset: int, limit: int) -> list[SessionRecord]:
+    """Those with the text in their id or name, latest first. Only ASCII ignores letter case."""
+    query = """SELECT * FROM sessions WHERE instr(lower(id || ' ' || name), lower(?))
+               ORDER BY last_used DESC LIMIT ? OFFSET ?"""
+    return [SessionRecord(**row) for row in db.execute(query, (text, limit, offset))]
+
+
 def append(db: Connection, session_id: str, message: Message) -> SessionRecord:
     now = time.time()
     reply = message if isinstance(message, AssistantMessage) else None
@@ -111,6 +119,26 @@ def messages(
     return get(db, session_id), [_stored(row) for row in rows]
 
 
+def since(db: Connection, session_id: str, start: int) -> Iterator[StoredMessage]:
+    query = "SELECT * FROM messages WHERE session_id = ? AND position >= ? ORDER BY position"
+    return map(_stored, db.execute(query, (session_id, start)))
+
+
+def turn_before(
+    db: Connection, session_id: str, position: int, most: int, size: int
+) -> list[StoredMessage]:
+    """Back from there to a prompt, but for `most` messages, or until they are of that `size`."""
+    found: list[StoredMessage] = []
+    query = "SELECT * FROM messages WHERE session_id = ? AND position < ? ORDER BY position DESC"
+    with closing(db.execute(query, (session_id, position))) as rows:
+        for row in islice(rows, most):
+            found.append(_stored(row))
+            size -= sum(len(row[column] or "") for column in ("text", "calls", "images"))
+            if row["role"] == "user" or size <= 0:
+                break
+    return found[::-1]
+
+
 def history(db: Connection, session_id: str, start: int) -> Iterator[StoredMessage]:
     """The messages from `start` on, led by the prompt that the first of them follows from."""
     opening = db.execute(
@@ -119,8 +147,7 @@ def history(db: Connection, session_id: str, start: int) -> Iterator[StoredMessa
         (session_id, start),
     )
     yield from [_stored(row) for row in opening.fetchall() if row["position"] < start]
-    query = "SELECT * FROM messages WHERE session_id = ? AND position >= ? ORDER BY position"
-    yield from map(_stored, db.execute(query, (session_id, start)))
+    yield from since(db, session_id, start)
 
 
 def unanswered_calls(db: Connection, session_id: str) -> tuple[ToolCall, ...]:

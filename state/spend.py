@@ -1,11 +1,14 @@
 """Store operations on what each request to a model used and cost."""
 
 from sqlite3 import Connection
+from typing import TypeVar
 
 from attrs import asdict, frozen
 
 from .records import Usage
 from .rows import insert
+
+_Amount = TypeVar("_Amount", float, float | None)
 
 
 @frozen
@@ -33,3 +36,8 @@ def since(db: Connection, moment: float) -> tuple[float, int]:
     query = "SELECT total(cost_usd), count(*) - count(cost_usd) FROM requests WHERE at >= ?"
     cost, unpriced = db.execute(query, (moment,)).fetchone()
     return cost, unpriced
+
+
+def dollars(amount: _Amount) -> _Amount:
+    """Without the noise that adding floats leaves. None is unknown."""
+    return amount if amount is None else round(amount, 10)

@@ -1,5 +1,6 @@
 """What was used in a period, from the sums by the hour that the database's triggers keep."""
 
+import math
 from collections import defaultdict
 from sqlite3 import Connection
 from typing import Any
@@ -14,6 +15,23 @@ _SPEND = """SELECT model, sum(calls) AS calls, sum(unpriced_calls) AS unpriced_c
     FROM hourly_spend WHERE hour >= ? GROUP BY model"""
 _DAYS = """SELECT count(DISTINCT date(hour * 3600, 'unixepoch', 'localtime')) FROM hourly_sessions
     WHERE hour >= ? AND sessions"""
+_BY_DAY = """SELECT date(hour * 3600, 'unixepoch', 'localtime') AS day, model, sum(calls) AS calls,
+    sum(unpriced_calls) AS unpriced_calls, sum(tokens_in) AS tokens_in,
+    sum(tokens_out) AS tokens_out, round(sum(cost_usd), 10) AS cost_usd
+    FROM hourly_spend WHERE hour >= ? GROUP BY day, model"""
+
+
+@frozen
+class DailySpend:
+    day: str
+    """A local date."""
+    model: str
+    calls: int
+    unpriced_calls: int
+    """Those that are missing from the cost, because their price is unknown."""
+    tokens_in: int
+    tokens_out: int
+    cost_usd: float
 
 
 @frozen
@@ -39,3 +57,8 @@ def since(db: Connection, moment: float) -> tuple[list[Use], int]:
         by_model[row["model"]].update(row)
     [days] = db.execute(_DAYS, hour).fetchone()
     return [Use(**by_model[model]) for model in sorted(by_model)], days
+
+
+def spend_by_day(db: Connection, moment: float) -> list[DailySpend]:
+    """From the first hour that starts at or after that moment."""
+    return [DailySpend(**row) for row in db.execute(_BY_DAY, (math.ceil(moment / 3600),))]

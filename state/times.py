@@ -18,6 +18,10 @@ def timestamp(seconds: float) -> str:
     return str(unstructure(datetime.fromtimestamp(seconds, UTC)))
 
 
+def seconds_of(time: str) -> float:
+    return datetime.fromisoformat(time.upper()).timestamp()
+
+
 def normalised(text: str) -> str | None:
     """As Go would write it again, or None if it is no time."""
     if not (parts := _TIME.fullmatch(text)):

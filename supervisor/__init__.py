@@ -1,7 +1,7 @@
 """Actors, supervisors and journals for trio. OS processes are in `supervisor.process`."""
 
 from .actor import Actor
-from .child import Child, ChildState, ChildStatistics, Work
+from .child import Child, ChildState, ChildStatistics, Work, current_child
 from .errors import ChildFailed, ChildGaveUp, MailboxFull, NotRunning, SpawnFailed, SupervisorError
 from .helpers import first_to_end, open_helpers, run_together
 from .journal import Batch, Journal
@@ -30,6 +30,7 @@ __all__ = [
     "Supervisor",
     "SupervisorError",
     "Work",
+    "current_child",
     "first_to_end",
     "open_helpers",
     "open_supervisor",

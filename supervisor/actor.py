@@ -71,4 +71,4 @@ class Actor(ABC, Generic[M]):
             if then is not None:
                 self._notify(then)
 
-        self._children.start_soon(f"{self.name} reply", answer)
+        self._children.start_soon(f"{self.name} reply", answer, chore=True)

@@ -1,7 +1,9 @@
 """One supervised task: its states, and the loop that restarts it."""
 
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from enum import StrEnum
 from typing import Protocol
 
@@ -13,6 +15,8 @@ from .lifecycle import Lifecycle
 from .restart import RestartPolicy
 
 logger = logging.getLogger(__name__)
+
+_current: ContextVar["Child | None"] = ContextVar("child", default=None)
 
 
 class Work(Protocol):
@@ -52,8 +56,12 @@ class ChildStatistics:
 class Child:
     """Made by a `Supervisor`."""
 
-    def __init__(self, name: str, work: Work, policy: RestartPolicy) -> None:
+    def __init__(self, name: str, work: Work, policy: RestartPolicy, *, chore: bool) -> None:
         self.name = name
+        self.is_chore = chore
+        """It is a detail of its owner's work, and of no interest by itself."""
+        self.parts: dict[object, None] = {}
+        """The supervisors and process trees that its work has open, in order."""
         self._work = work
         self._policy = policy
         self._life = Lifecycle(_TRANSITIONS, ChildState.STARTING)
@@ -106,11 +114,13 @@ class Child:
         await self._life.wait_ended()
 
     async def run(self) -> None:
+        _current.set(self)
         final_state = ChildState.FAILED
         try:
             with self._scope:
                 final_state = await self._run_and_restart()
         finally:
+            del self._work  # It may hold much, and a task's remains are in a cycle.
             self.winding_down()
             self._life.move(ChildState.STOPPED if self.cancelled else final_state)
 
@@ -155,6 +165,21 @@ class Child:
         else:
             self._failure = None
         return gave_up
+
+
+def current_child() -> Child | None:
+    """The one whose work this task or thread is doing."""
+    return _current.get()
+
+
+@contextmanager
+def part_of_current_child(part: object) -> Iterator[None]:
+    parts = child.parts if (child := current_child()) else {}
+    parts[part] = None
+    try:
+        yield
+    finally:
+        del parts[part]
 
 
 @frozen

@@ -1,11 +1,11 @@
 """A nursery whose children fail alone, restart by policy and stop in order."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 
 import trio
 
-from .child import Child, ChildState, Work
+from .child import Child, ChildState, Work, part_of_current_child
 from .errors import ChildFailed, NotRunning
 from .helpers import open_helpers
 from .restart import NO_RESTART, RestartPolicy
@@ -19,13 +19,22 @@ class Supervisor:
         self._children: dict[Child, None] = {}  # An ordered set.
         self.closing = False
 
+    def __iter__(self) -> Iterator[Child]:
+        return iter(self._children)
+
     def start_soon(
-        self, name: str, work: Work, policy: RestartPolicy = NO_RESTART, *, essential: bool = False
+        self,
+        name: str,
+        work: Work,
+        policy: RestartPolicy = NO_RESTART,
+        *,
+        essential: bool = False,
+        chore: bool = False,
     ) -> Child:
         """Add a child. Only an `essential` one takes the supervisor with it if it ends `failed`."""
         if self.closing:
             raise NotRunning(f"cannot start {name} during shutdown")
-        child = Child(name, work, policy)
+        child = Child(name, work, policy, chore=chore)
         self._children[child] = None
         self._nursery.start_soon(self._supervise, child, essential, name=name)
         return child
@@ -67,7 +76,8 @@ async def open_supervisor(*, ordered: bool = False) -> AsyncIterator[Supervisor]
     """
     async with open_helpers() as nursery:
         supervisor = Supervisor(nursery)
-        try:
-            yield supervisor
-        finally:
-            await supervisor._close(ordered=ordered)
+        with part_of_current_child(supervisor):
+            try:
+                yield supervisor
+            finally:
+                await supervisor._close(ordered=ordered)

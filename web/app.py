@@ -8,15 +8,15 @@ from typing import Any
 
 import trio
 from hypercorn.typing import ASGIReceiveCallable, ASGISendCallable, Scope
-from quart import request
 from quart_trio import QuartTrio
 from quart_trio.wrappers import TrioRequest
 
-from .access import KEY_SETTING, Rule, refuse_web_pages, rule_of
+from .access import KEY_SETTING, SIGN_INS_SETTING, Rule, refuse_web_pages, rule_of
 from .door import Door
 from .exchange import Exchange
 from .headers import add_standard_headers
 from .metrics import count_response, start_timing
+from .peer import incoming
 
 _BODY_TIMEOUT = 30
 
@@ -32,7 +32,7 @@ class App(QuartTrio):
         self.config.update(
             MAX_CONTENT_LENGTH=max_body_size, BODY_TIMEOUT=_BODY_TIMEOUT, RESPONSE_TIMEOUT=None
         )
-        self.config[KEY_SETTING] = door.key
+        self.config.update({KEY_SETTING: door.key, SIGN_INS_SETTING: door.sign_ins})
         self.request_class = self._make_request  # type: ignore[assignment]
         self.larger_bodies: dict[str, int] = {}
         """The limits of the paths that have their own."""
@@ -40,6 +40,7 @@ class App(QuartTrio):
         self._unknown_routes = unknown_routes
         self.before_request(start_timing)
         self.before_request(self._admit)
+        self.before_websocket(self._admit)
         self.after_request(partial(count_response, name))
         self.after_request(add_standard_headers)
 
@@ -75,8 +76,8 @@ class App(QuartTrio):
         return made
 
     async def _admit(self) -> None:
-        refuse_web_pages()
-        rule = rule_of(self.view_functions.get(request.endpoint or "")) or self._unknown_routes
+        refuse_web_pages(self._door.tls_names)
+        rule = rule_of(self.view_functions.get(incoming().endpoint or "")) or self._unknown_routes
         await self._door.admit(rule)
 
 

@@ -12,6 +12,7 @@ from ..state.errors import Malformed
 from ..state.schema import alternatives
 from ..state.strict import keyed_fields, parse_json, structure
 from .errors import BodyTooLarge, RequestError
+from .peer import incoming
 
 T = TypeVar("T")
 
@@ -48,7 +49,7 @@ async def read_json(record: type[T]) -> T:
 def read_query(record: type[T]) -> T:
     """Unknown parameters and empty values are ignored. A list is a parameter that is repeated."""
     sent = MultiDict[str, str](
-        (name.lower(), text) for name, text in request.args.items(multi=True)
+        (name.lower(), text) for name, text in incoming().args.items(multi=True)
     )
     values: dict[str, Any] = {}
     for key, field in keyed_fields(record).items():

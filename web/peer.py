@@ -1,4 +1,4 @@
-"""Which OS user's process is at the other end of a loopback connection."""
+"""Who is at the other end of a connection: on loopback, which OS user."""
 
 import os
 import socket
@@ -8,7 +8,8 @@ from contextlib import suppress
 
 import psutil
 import trio
-from quart import request
+from quart import has_websocket_context, request, websocket
+from quart.wrappers.base import BaseRequestWebsocket
 
 Address = tuple[str, int]
 
@@ -22,9 +23,28 @@ _HEADER = struct.Struct("=IHHII")
 _REPLY = struct.Struct("=xB2x48x12xII")
 
 
+def incoming() -> BaseRequestWebsocket:
+    """The request, or the WebSocket's handshake."""
+    return websocket if has_websocket_context() else request
+
+
+def is_encrypted() -> bool:
+    return incoming().scheme in ("https", "wss")
+
+
 async def calling_user() -> int | None:
-    client, server = request.scope["client"], request.scope["server"]
-    return await user_of(client, (server[0], server[1] or 0)) if client and server else None
+    """Nobody is known over TLS, which is for other machines."""
+    client, server = incoming().scope["client"], incoming().scope["server"]
+    if is_encrypted() or not (client and server):
+        return None
+    return await user_of(client, (server[0], server[1] or 0))
+
+
+async def name_caller() -> str:
+    """As narrowly as it can be known."""
+    if is_encrypted() and (client := incoming().scope["client"]):
+        return f"the address {client[0]}"
+    return f"OS user {await calling_user()}"
 
 
 async def user_of(client: Address, server: Address) -> int | None:

@@ -1,4 +1,4 @@
-"""Serve an app on a loopback port, with each connection failing alone.
+"""Serve an app on a port, with each connection failing alone.
 
 `hypercorn.trio.serve` lets an error in one connection end them all, and at shutdown it waits for
 ever on a client that has stopped reading. So this accepts connections itself and hands each one to
@@ -7,6 +7,8 @@ Hypercorn.
 
 import logging
 import socket
+import ssl
+from collections.abc import Callable
 from typing import cast
 
 import trio
@@ -25,34 +27,55 @@ _BACKLOG = 2048
 _KEEP_ALIVE = 75
 _UNREAD_TIMEOUT_MS = 60_000
 _SHUTDOWN_GRACE = 1.0
+_HANDSHAKE_TIMEOUT = 10
+_WEBSOCKET_MESSAGE_SIZE = 4096
+
+MAX_TLS_CONNECTIONS = 1000
+"""On one port. Anyone on the network can open them, and each takes a descriptor."""
 
 
 def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
+    listener = socket.create_server(
+        (host, port), family=family, backlog=_BACKLOG, dualstack_ipv6=host == "::"
+    )
     if hasattr(socket, "TCP_USER_TIMEOUT"):
         # Inherited by each connection. It drops a client whose buffers have stayed full this long.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _UNREAD_TIMEOUT_MS)
     return listener
 
 
-def url_of(listener: socket.socket) -> str:
-    host, port, *_ = listener.getsockname()
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+def url_of(listener: socket.socket, tls_name: str = "") -> str:
+    address, port, *_ = listener.getsockname()
+    scheme, host = ("https", tls_name) if tls_name else ("http", address)
+    return f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"
 
 
-async def serve(app: Quart, listener: socket.socket, *, task_status: trio.TaskStatus[None]) -> None:
-    """When cancelled, give responses under way a moment to finish. `listener` stays open."""
+async def serve(
+    app: Quart,
+    listener: socket.socket,
+    tls: Callable[[], ssl.SSLContext] | None = None,
+    *,
+    task_status: trio.TaskStatus[None],
+) -> None:
+    """When cancelled, give responses under way a moment to finish. `listener` stays open.
+
+    `tls` is asked for each connection, so that a certificate can be renewed.
+    """
     config = Config()
     config.errorlog = logger
     config.include_server_header = False
     config.keep_alive_timeout = _KEEP_ALIVE
+    config.ssl_handshake_timeout = _HANDSHAKE_TIMEOUT
+    config.websocket_max_message_size = _WEBSOCKET_MESSAGE_SIZE
     wrapped = ASGIWrapper(cast("ASGIFramework", app))
     context = WorkerContext(max_requests=None)
     connections: set[_Connection] = set()
 
     async def converse(stream: trio.SocketStream) -> None:
-        connection = _Connection(wrapped, config, context, stream)
+        if tls and len(connections) >= MAX_TLS_CONNECTIONS:
+            return
+        connection = _Connection(wrapped, config, context, stream, tls() if tls else None)
         connections.add(connection)
         try:
             await connection.serve()
@@ -75,12 +98,20 @@ async def serve(app: Quart, listener: socket.socket, *, task_status: trio.TaskSt
 
 class _Connection(TCPServer):
     def __init__(
-        self, app: ASGIWrapper, config: Config, context: WorkerContext, stream: trio.SocketStream
+        self,
+        app: ASGIWrapper,
+        config: Config,
+        context: WorkerContext,
+        plain: trio.SocketStream,
+        tls: ssl.SSLContext | None,
     ) -> None:
+        stream = (
+            trio.SSLStream(plain, tls, server_side=True, https_compatible=True) if tls else plain
+        )
         super().__init__(app, config, context, ConnectionState({}), stream)  # type: ignore[arg-type]
         self.closed = trio.Event()
         self._client_has_gone = False
-        self._socket = stream.socket
+        self._socket = plain.socket
         self._scope = trio.CancelScope(shield=True)
 
     async def serve(self) -> None:

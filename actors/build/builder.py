@@ -8,7 +8,7 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 import trio
-from attrs import frozen
+from attrs import evolve, frozen
 from trio.from_thread import check_cancelled
 
 from ...state.artifacts.catalog import Catalog
@@ -20,13 +20,15 @@ from ...state.files import read_interpreter
 from ...supervisor import SpawnFailed
 from ...supervisor.process import describe_exit
 from ..errors import BadOpentoolfile, BuildFailed
-from ..jobs import Jobs, Listener
+from ..jobs import Jobs, JobStatus, Listener
 from ..redaction import OutputDecoder
 from ..runtime import Runtime
 from .opentoolfile import Step
 from .plan import Plan, make_plan
 
 _GRACE = 1.0
+_PREPARING = "preparing"
+_SHOWN = 200
 
 
 @frozen
@@ -35,6 +37,13 @@ class BuildOutput:
 
     script: str = ""
     output: str = ""
+
+    def applied_to(self, status: JobStatus) -> JobStatus:
+        if self.script:  # The step before it, if there was one, is done.
+            done = status.done + (status.stage != _PREPARING)
+            return evolve(status, stage=f"RUN {self.script}"[:_SHOWN], done=done, detail="")
+        lines = self.output[-_SHOWN:].strip().splitlines()
+        return evolve(status, detail=lines[-1]) if lines else status
 
 
 _Emit = Callable[[BuildOutput], None]
@@ -57,7 +66,9 @@ class Builder:
         """Cancelling this cancels the build."""
         source = Source(Origin.BUILD, plan.manifest.name, plan.manifest.tag)
         work = partial(self._build, plan, source)
-        return await self._jobs.follow(f"build of {source}", work, listener)
+        status = evolve(JobStatus.new("build", source, _PREPARING), total=len(plan.steps))
+        cancelled = BuildFailed("the build was cancelled")
+        return await self._jobs.follow(status, work, listener, if_cancelled=cancelled)
 
     async def _build(self, plan: Plan, source: Source, emit: _Emit) -> Server:
         def warn(warning: str) -> None:

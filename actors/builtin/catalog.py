@@ -5,7 +5,7 @@ from typing import Any
 
 from ...state.autonomy import Autonomy
 from ...state.errors import Malformed
-from ...state.records import ToolCall
+from ...state.records import MAX_ARGUMENT_NESTING, ToolCall
 from ...state.strict import structure
 from ..gateway import SEPARATOR
 from ..model import Function
@@ -45,7 +45,7 @@ def parse_call(call: ToolCall, offered: Sequence[Function]) -> Action:
 def arguments_of(call: ToolCall) -> dict[str, Any]:
     if call.parsed_arguments is None:
         raise Malformed(
-            "its arguments are not one complete JSON object; if they were cut short, send less "
-            "in one call"
+            "its arguments are not one complete JSON object, nested at most "
+            f"{MAX_ARGUMENT_NESTING} deep; if they were cut short, send less in one call"
         )
     return call.parsed_arguments

@@ -1,7 +1,8 @@
 """The work that answers one prompt: requests to a model, and the tool calls between them."""
 
-from .approvals import Answer, Approval, Approvals
+from .approvals import Answer, Approvals
 from .engine import Engine
+from .feed import Feed, Snapshot
 from .generation import Generation, Outcome
 from .ledger import Ledger
 from .progress import Phase
@@ -10,14 +11,15 @@ from .transcript import Transcript
 
 __all__ = [
     "Answer",
-    "Approval",
     "Approvals",
     "Engine",
+    "Feed",
     "Generation",
     "Ledger",
     "Outcome",
     "Phase",
     "Prompt",
     "Setup",
+    "Snapshot",
     "Transcript",
 ]

@@ -154,7 +154,9 @@ class Agent:
             self._open_workspace, asker.window // 8 * BYTES_PER_TOKEN, abandon_on_cancel=True
         )
         approvals = engine.approvals if self._prompt.approvals else None
-        permissions = Permissions(session_id, setup.autonomy, rulings, approvals, self._progress)
+        permissions = Permissions(
+            session_id, setup.autonomy, rulings, approvals, self._progress, self._transcript.feed
+        )
         bench = Bench(
             session_id,
             self._prompt.fence,

@@ -11,13 +11,14 @@ import trio
 from attrs import evolve, frozen
 
 from ...state.records import AssistantMessage, Usage
-from ...state.spend import Charge
+from ...state.spend import Charge, dollars
 from ...supervisor import open_helpers
 from ..errors import ProviderBusy, ProviderError, ProviderStalled, RequestRefused
 from ..metrics import count_usage
 from ..model import Exchange, Reply, Request, Server
 from .budget import Budget
 from .engine import Engine
+from .events import Used
 from .progress import Phase, Progress
 from .prompt import Setup
 from .transcript import Transcript
@@ -123,16 +124,20 @@ class Asker:
         return await attempt()
 
     async def _ask_aloud(self, request: Request) -> AssistantMessage:
-        passed_on = 0
+        feed, said, thought = self._transcript.feed, 0, 0
 
         def pass_on(reply: Reply) -> None:
-            nonlocal passed_on
+            nonlocal said, thought
             self.reply = reply
             self._progress.advance(Phase.STREAMING if reply.has_content else Phase.WAITING)
-            for piece in reply.pieces[passed_on:]:
+            for piece in reply.thoughts[thought:]:
+                feed.think(piece)
+            for piece in reply.pieces[said:]:
                 self._progress.text.append(piece)
-            passed_on = len(reply.pieces)
+                feed.say(piece)
+            said, thought = len(reply.pieces), len(reply.thoughts)
 
+        feed.discard()  # The reasoning of a reply that was refused midway.
         self._progress.advance(Phase.WAITING)
         async with open_helpers() as helpers:
             helpers.start_soon(self._keep_drafts)
@@ -165,6 +170,10 @@ class Asker:
         count_usage(self._setup.model.provider, usage)
         charge = Charge(self._setup.model.full_name, time.time(), usage, not reply.usage_is_final)
         self._transcript.note_charge(charge)
+        total = self._budget.usage
+        self._transcript.feed.report_use(
+            Used(charge.model, total.tokens_in, total.tokens_out, dollars(total.cost_usd))
+        )
 
     async def _keep_drafts(self) -> None:
         saved = 0

@@ -1,6 +1,7 @@
 """One prompt from its arrival to its outcome."""
 
 import logging
+import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 
@@ -11,16 +12,19 @@ from ...state.errors import DiskFull, StateError
 from ...state.records import StopReason, Usage
 from ...supervisor import Batch, NotRunning
 from ..builtin.background import Background
-from ..errors import ActorError
+from ..errors import BUG, ActorError
 from ..metrics import GENERATIONS
 from .agent import Agent
 from .budget import CapReached
 from .engine import Engine
+from .events import Ended
 from .progress import Phase, Progress
 from .prompt import Prompt, Setup
 from .transcript import Transcript
 
 logger = logging.getLogger(__name__)
+
+STALLED_AFTER = 120.0
 
 
 @frozen
@@ -50,6 +54,7 @@ class Generation:
         """
         self.session_id = transcript.record.id
         self.fence = prompt.fence
+        self.feed = transcript.feed
         self._prompt = prompt
         self._setup = setup
         self._engine = engine
@@ -75,6 +80,26 @@ class Generation:
         assert self._outcome, "the generation has not ended"
         return self._outcome
 
+    @property
+    def ending(self) -> Ended:
+        outcome = self.outcome
+        return Ended(
+            outcome.stop_reason, _explain(outcome.error) if outcome.error else outcome.detail
+        )
+
+    @property
+    def position(self) -> int:
+        """Of the message that follows its latest."""
+        return self._transcript.record.message_count
+
+    @property
+    def is_stalled(self) -> bool:
+        """Whether it has been quiet for long, and is waiting for no person."""
+        patience = STALLED_AFTER
+        if self.phase in (Phase.WAITING, Phase.STREAMING):
+            patience = min(patience, self._setup.model.config.stall_timeout / 2)
+        return self.phase is not Phase.APPROVAL and time.time() - self.last_progress > patience
+
     def proceed(self) -> None:
         """Every earlier generation of the session has ended."""
         self._turn.set()
@@ -93,6 +118,13 @@ class Generation:
         if not self._transcript.accepted:
             await self.wait_ended()
             raise self.outcome.error or NotRunning("the prompt was stopped before it was stored")
+
+    async def wait_turn(self) -> int | None:
+        """The feed's cursor just before its prompt, or None if it has ended without beginning."""
+        await self._progress.life.wait_while(Phase.QUEUED)
+        if not self._transcript.begun:
+            await self.wait_ended()
+        return self._transcript.began_at
 
     async def wait_ended(self) -> None:
         await self._progress.life.wait_ended()
@@ -144,7 +176,8 @@ class Generation:
         return await self._agent.work()
 
     async def _end(self, reason: StopReason, detail: str | None, error: Exception | None) -> None:
-        agent = self._agent
+        # Or its history and its reply would wait for the collector of cycles.
+        agent, self._agent = self._agent, None
         last_step = agent.last_step() if agent else []
         save = partial(self._transcript.end, reason, detail, last_step)
         try:
@@ -160,6 +193,10 @@ class Generation:
         GENERATIONS.labels(reason).inc(self._transcript.accepted)
         self._progress.advance(Phase.ENDED)
         self._progress.text.close()
+        if self._transcript.begun or (self._transcript.accepted and reason is StopReason.ERROR):
+            self.feed.end_turn(self.ending)
+        if self._transcript.accepted:
+            self.feed.leave()
 
     def _report(self, error: Exception) -> Exception:
         if isinstance(error, ActorError | StateError):
@@ -167,3 +204,7 @@ class Generation:
         else:
             logger.error("session %s: the generation crashed", self.session_id, exc_info=error)
         return error
+
+
+def _explain(error: Exception) -> str:
+    return str(error) if isinstance(error, ActorError | StateError) else BUG

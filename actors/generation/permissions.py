@@ -4,6 +4,7 @@ from ...state.autonomy import Autonomy
 from ...state.records import ToolCall, Verdict
 from ..builtin.errand import Need
 from .approvals import Approvals
+from .feed import Feed
 from .progress import Phase, Progress
 
 _NO_WAY_AROUND = "Do not try to get around this. Do what you can without it, and say what is left."
@@ -17,6 +18,7 @@ class Permissions:
         rulings: dict[str, bool],
         approvals: Approvals | None,
         progress: Progress,
+        feed: Feed,
     ) -> None:
         """`rulings` are the answers given for the rest of the session. No `approvals` denies."""
         self._session_id = session_id
@@ -24,6 +26,7 @@ class Permissions:
         self._rulings = rulings
         self._approvals = approvals
         self._progress = progress
+        self._feed = feed
         self._asking = 0
 
     def may_reach(self, level: Autonomy) -> bool:
@@ -44,8 +47,7 @@ class Permissions:
                 return Verdict.DENIED, _denial(self._beyond_autonomy(need))
             self._asking += 1
             self._progress.advance(Phase.APPROVAL)
-            arguments = call.parsed_arguments or {}
-            answer = await self._approvals.ask(self._session_id, call.name, arguments, need)
+            answer = await self._approvals.ask(self._session_id, call, need, self._feed)
             self._asking -= 1
             self._progress.advance(Phase.APPROVAL if self._asking else Phase.TOOL)
             if answer is None:

@@ -10,14 +10,18 @@ from ...state.recall import View
 from ...state.records import AssistantMessage, Message, SessionRecord, StopReason, StoredMessage
 from ...state.spend import Charge
 from ...state.store import Store
+from .feed import Feed
 from .prompt import Prompt, Setup
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
+_Commit = tuple[SessionRecord, list[StoredMessage]]
+"""With the messages that the feed has yet to get."""
+
 
 class Transcript:
-    """Each method returns once its write is on disk and `publish` has seen the session's record."""
+    """Each method returns once its write is on disk and `publish` and the feed have seen it."""
 
     def __init__(
         self,
@@ -25,10 +29,13 @@ class Transcript:
         record: SessionRecord,
         *,
         is_new: bool,
+        feed: Feed,
         publish: Callable[[SessionRecord], None],
     ) -> None:
         self.record = record
-        self.begun = False
+        self.feed = feed
+        self.began_at: int | None = None
+        """The feed's cursor just before the prompt."""
         self.turns = 0
         self._store = store
         self._is_new = is_new
@@ -42,10 +49,14 @@ class Transcript:
     def accepted(self) -> bool:
         return self._ticket is not None
 
+    @property
+    def begun(self) -> bool:
+        return self.began_at is not None
+
     async def accept(self, prompt: Prompt, setup: Setup, *, begin: bool) -> None:
         """Store the prompt. Beginning in the same commit saves a sync before the first token."""
 
-        def change(db: Connection) -> tuple[Ticket, SessionRecord]:
+        def change(db: Connection) -> tuple[Ticket, _Commit]:
             if self._is_new:
                 sessions.create(db, self.record)
             elif not self.record.message_count:
@@ -54,16 +65,21 @@ class Transcript:
             record = sessions.touch(db, self.record.id, prompt.cwd)
             sessions.require_same(self.record, record)
             ticket = generations.enqueue(db, record.id, prompt.text)
-            return ticket, _begin(db, ticket, prompt, setup) if begin else record
+            return ticket, self._news(db, _begin(db, ticket, prompt, setup)) if begin else (
+                record,
+                [],
+            )
 
-        self._ticket, record = await self._store.write(change)
-        self.begun = begin
-        self._committed(record)
+        self._ticket, commit = await self._store.write(change)
+        self.feed.join()
+        (self._began if begin else self._committed)(*commit)
 
     async def begin(self, prompt: Prompt, setup: Setup) -> None:
+        def change(db: Connection, ticket: Ticket) -> _Commit:
+            return self._news(db, _begin(db, ticket, prompt, setup))
+
         assert self._ticket
-        self._committed(await self._store.write(_begin, self._ticket, prompt, setup))
-        self.begun = True
+        self._began(*await self._store.write(change, self._ticket))
 
     async def recall(
         self, build: Callable[[View, Iterable[StoredMessage]], T], *, afresh: bool
@@ -107,6 +123,7 @@ class Transcript:
             generations.discard_draft(db, ticket)
             return sessions.get(db, ticket.session_id)
 
+        self.feed.discard()
         await self._write(change, [])
 
     async def add_step(self, *messages: Message) -> None:
@@ -131,23 +148,34 @@ class Transcript:
     async def _write(
         self, change: Callable[[Connection, Ticket], SessionRecord], added: Iterable[Message]
     ) -> None:
-        def with_notes(db: Connection, ticket: Ticket) -> SessionRecord:
+        def with_notes(db: Connection, ticket: Ticket) -> _Commit:
             for charge in self._charges:
                 spend.record(db, ticket.session_id, charge)
             if not generations.is_open(db, ticket):  # A later prompt has settled it.
-                return sessions.get(db, ticket.session_id)
+                return sessions.get(db, ticket.session_id), []
             for note in self._notes:
                 note(db)
-            return change(db, ticket)
+            return self._news(db, change(db, ticket))
 
         assert self._ticket
-        self._committed(await self._store.write(with_notes, self._ticket))
+        self._committed(*await self._store.write(with_notes, self._ticket))
         self._charges, self._notes = [], []
         self.turns += sum(isinstance(message, AssistantMessage) for message in added)
 
-    def _committed(self, record: SessionRecord) -> None:
+    def _news(self, db: Connection, record: SessionRecord) -> _Commit:
+        """Read back, since the store adds messages of its own to keep calls and results paired."""
+        return record, [*sessions.since(db, record.id, self.feed.position)]
+
+    def _began(self, record: SessionRecord, messages: list[StoredMessage]) -> None:
+        self.feed.add_stored(messages[:-1])  # Those of a turn that met a full disk.
+        self.began_at = self.feed.journal.end
+        self.feed.begin_turn()
+        self._committed(record, messages[-1:])
+
+    def _committed(self, record: SessionRecord, messages: list[StoredMessage]) -> None:
         self.record = record
         self._publish(record)
+        self.feed.add_stored(messages)
 
 
 def _begin(db: Connection, ticket: Ticket, prompt: Prompt, setup: Setup) -> SessionRecord:

@@ -88,6 +88,7 @@ class AnthropicReply(Reply):
             case "thinking", _:
                 if thought := string(delta.get("thinking")):
                     block.thinking.append(self._count(thought))
+                    self._add_thought(thought)
                 block.signature = string(delta.get("signature")) or block.signature
 
     def _close(self, block: _Block) -> None:

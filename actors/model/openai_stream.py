@@ -44,6 +44,7 @@ class OpenAIReply(Reply):
         elif not delta.get("reasoning_details"):
             self._count(string(delta.get("reasoning")))  # Paid for, but not wanted back.
         self._extra |= self._opaque(delta)
+        self._add_thought(_thought(delta))
         self._add_text(_text(delta.get("content")) or string(delta.get("refusal")))
 
     def _take_call(self, fragment: Json) -> None:
@@ -127,3 +128,13 @@ def _objects(value: object) -> list[Json]:
 def _text(content: object) -> str:
     """Content is a string, or a list of typed parts."""
     return string(content) or "".join(string(part.get("text")) for part in _objects(content))
+
+
+def _thought(delta: Json) -> str:
+    """OpenRouter sends each piece in two of these forms."""
+    details = _objects(delta.get("reasoning_details"))
+    return (
+        string(delta.get("reasoning_content"))
+        or "".join(string(each.get("text")) or string(each.get("summary")) for each in details)
+        or string(delta.get("reasoning"))
+    )

@@ -5,6 +5,7 @@ import json
 import re
 import secrets
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 from attrs import Factory, define
@@ -37,6 +38,8 @@ class Reply(ABC):
     def __init__(self, model: str) -> None:
         self.pieces: list[str] = []
         """Of the text so far."""
+        self.thoughts: list[str] = []
+        """Of the reasoning so far, to be shown. What goes back to the model is in the echo."""
         self.text_length = 0
         self.usage: Usage | None = None
         self.usage_is_final = False
@@ -47,8 +50,7 @@ class Reply(ABC):
         self._explanation = ""
         self._calls: list[PartialCall] = []
         self._length = 0
-        # JSON escapes are UTF-16, and a server may cut between the two halves of an emoji.
-        self._surrogates = codecs.getincrementaldecoder("utf-16-le")("replace")
+        self._mend_text, self._mend_thought = _mender(), _mender()
 
     @property
     def has_content(self) -> bool:
@@ -111,9 +113,13 @@ class Reply(ABC):
             raise ProviderBusy(message)
 
     def _add_text(self, text: str) -> None:
-        if text := self._surrogates.decode(self._count(text).encode("utf-16-le", "surrogatepass")):
+        if text := self._mend_text(self._count(text)):
             self.pieces.append(text)
             self.text_length += len(text)
+
+    def _add_thought(self, thought: str) -> None:
+        if thought := self._mend_thought(thought):
+            self.thoughts.append(thought)
 
     def _add_call(self, id: str) -> PartialCall:
         if len(self._calls) == MAX_CALLS:
@@ -140,6 +146,12 @@ def token_count(holder: object, name: str) -> int:
 def whole(text: str) -> str:
     """Join surrogate pairs, and replace a half that has no other."""
     return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
+def _mender() -> Callable[[str], str]:
+    """JSON escapes are UTF-16, and a server may cut between the two halves of an emoji."""
+    decoder = codecs.getincrementaldecoder("utf-16-le")("replace")
+    return lambda piece: decoder.decode(piece.encode("utf-16-le", "surrogatepass"))
 
 
 def _storable(echo: Echo) -> Echo | None:

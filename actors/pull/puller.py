@@ -6,7 +6,7 @@ from pathlib import Path
 
 import httpx2
 import trio
-from attrs import frozen
+from attrs import evolve, frozen
 
 from ...state import errors
 from ...state.artifacts.catalog import Catalog
@@ -14,7 +14,7 @@ from ...state.artifacts.reader import CHUNK
 from ...state.artifacts.servers import Origin, Server, ServerState, Source
 from ...state.artifacts.staged import Expected, Staged, check_size, stage
 from ..errors import PullFailed
-from ..jobs import Jobs, Listener
+from ..jobs import Jobs, JobStatus, Listener
 from .hub import Artifact, Hub
 from .reference import Reference
 
@@ -36,6 +36,10 @@ class PullStage:
     total_bytes: int | None = None
     digest: str | None = None
 
+    def applied_to(self, status: JobStatus) -> JobStatus:
+        done, total = self.downloaded_bytes or status.done, self.total_bytes or status.total
+        return evolve(status, stage=self.stage, done=done, total=total)
+
 
 _Emit = Callable[[PullStage], None]
 
@@ -51,7 +55,13 @@ class Puller:
     ) -> Server:
         """Pulls of one version share the work, which ends when the last of them is cancelled."""
         work = partial(self._pull, Hub(self.http, reference, client))
-        return await self.jobs.follow(f"pull of {reference}", work, listener, shared_as=reference)
+        return await self.jobs.follow(
+            JobStatus.new("pull", reference, "resolving"),
+            work,
+            listener,
+            if_cancelled=PullFailed("PULL_CANCELLED", "the pull was cancelled", retryable=False),
+            shared_as=reference,
+        )
 
     async def _pull(self, hub: Hub, emit: _Emit) -> Server:
         catalog, wanted = self.catalog, hub.reference

@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections.abc import Collection
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from typing import Literal
 
@@ -14,9 +14,10 @@ from ...state import leases, sessions
 from ...state.errors import UnknownSession
 from ...state.records import SessionRecord, StoredMessage
 from ...supervisor import NotRunning, Supervisor, open_supervisor
-from ..errors import NothingToCancel, Overloaded
-from ..generation import Engine, Generation, Phase, Prompt, Transcript
+from ..errors import NothingToCancel, Overloaded, SessionInUse
+from ..generation import Engine, Feed, Generation, Phase, Prompt, Transcript
 from ..metrics import CANCELS
+from .feeds import Feeds
 from .late_writes import LateWrites
 from .naming import new_session_id, session_name
 from .roster import ACTIVE_FOR, Roster
@@ -34,6 +35,8 @@ class AgentStatus:
     phase: Phase | None
     last_progress: float
     background_commands: int
+    stalled: bool = False
+    queued: int = 0
 
 
 class Sessions:
@@ -44,14 +47,16 @@ class Sessions:
         self._actors: dict[str, Session] = {}
         self._supervisor: Supervisor | None = None
         self._late_writes = LateWrites()
+        self._feeds = Feeds(self._store)
 
     async def run(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
-        async with open_supervisor() as self._supervisor:
-            self._supervisor.start_soon("late writes", self._late_writes.run)
-            task_status.started()
-            while True:
-                await self.engine.workspaces.clear_scratch(self._is_active)
-                await trio.sleep(_TIDY_INTERVAL)
+        with closing(self._feeds):  # Last, so that each reader gets the end of its turn.
+            async with open_supervisor() as self._supervisor:
+                self._supervisor.start_soon("late writes", self._late_writes.run, chore=True)
+                task_status.started()
+                while True:
+                    await self.engine.workspaces.clear_scratch(self._is_active)
+                    await trio.sleep(_TIDY_INTERVAL)
 
     def check_ready(self) -> None:
         """Raise the reason why a plain prompt would be refused. Nothing is sent to the model."""
@@ -79,7 +84,13 @@ class Sessions:
         if session_id not in self._actors and self._is_full():
             raise Overloaded(f"the daemon is at its limit of {MAX_WORKING} working sessions")
 
-        transcript = Transcript(self._store, record, is_new=not stored, publish=self._publish)
+        transcript = Transcript(
+            self._store,
+            record,
+            is_new=not stored,
+            feed=self._feeds.of(record),
+            publish=self._publish,
+        )
         generation = Generation(
             prompt, setup, self.engine, transcript, scope, self._late_writes.add
         )
@@ -95,8 +106,20 @@ class Sessions:
         await self._actors[session_id].cancel(queued_too=queued_too)
         CANCELS.observe(time.monotonic() - began)
 
-    async def delete(self, session_id: str, fence: str | None = None) -> None:
-        check = partial(self._store.read, leases.check, session_id, fence)
+    async def delete(
+        self, session_id: str, fence: str | None = None, *, unused_since: float | None = None
+    ) -> None:
+        async def check() -> None:
+            await self._store.read(leases.check, session_id, fence)
+            if unused_since is not None:
+                status = self.status(await self.get(session_id))
+                if (
+                    status.phase
+                    or status.background_commands
+                    or status.last_progress > unused_since
+                ):
+                    raise SessionInUse(f"session {session_id} is working, or has been used since")
+
         await self._actor(session_id).delete(check, partial(self._erase, session_id))
 
     async def acquire_lease(self, session_id: str) -> str:
@@ -109,8 +132,16 @@ class Sessions:
     async def get(self, session_id: str) -> SessionRecord:
         return self._roster.get(session_id) or await self._store.read(sessions.get, session_id)
 
+    async def feed(self, session_id: str) -> Feed:
+        record = await self.get(session_id)
+        self._running_supervisor()
+        return self._feeds.of(record)
+
     async def page(self, offset: int, limit: int) -> list[SessionRecord]:
         return await self._store.read(sessions.page, offset, limit)
+
+    async def search(self, text: str, offset: int, limit: int) -> list[SessionRecord]:
+        return await self._store.read(sessions.search, text, offset, limit)
 
     async def messages(
         self, session_id: str, offset: int, limit: int
@@ -128,9 +159,10 @@ class Sessions:
     def status(self, record: SessionRecord) -> AgentStatus:
         actor = self._actors.get(record.id)
         commands = actor.background_commands if actor else 0
-        if generation := actor and actor.active:
-            phase, last_progress = generation.phase, generation.last_progress
-            return AgentStatus(record, "working", phase, last_progress, commands)
+        if actor and (prompts := actor.unfinished()):
+            active, queued = prompts[0], len(prompts) - 1
+            progress = active.phase, active.last_progress
+            return AgentStatus(record, "working", *progress, commands, active.is_stalled, queued)
         stale = time.time() - record.last_used > STALE_AFTER
         return AgentStatus(record, "stale" if stale else "idle", None, record.last_used, commands)
 
@@ -159,6 +191,7 @@ class Sessions:
         await self.engine.tools.copies.end_owned_by(session_id)
         await self.engine.workspaces.erase(session_id, sessions.delete)
         self._roster.remove(session_id)
+        self._feeds.delete(session_id)
 
     def _publish(self, record: SessionRecord) -> None:
         self._roster.put(record)

@@ -94,6 +94,11 @@ class Tool(Actor[Order]):
         """Whether it was told to stop, and nothing has asked for it since."""
         return self._order is False
 
+    @property
+    def was_restarted(self) -> bool:
+        """Whether it is up by its restart policy, where the last start was not asked for."""
+        return bool(self._is_up and self._process and self._process.statistics().restarts)
+
     async def start(self, cause: Cause = Cause.STARTED, *, afresh: bool = False) -> ToolStatus:
         """Return once it is ready or has been stopped. Cancelling this does not call it off."""
         await self._ask(partial(Start, afresh, cause))
@@ -263,7 +268,9 @@ class Tool(Actor[Order]):
                 if len(self._deleters) == 1:
                     self._publish(Change.DRAINING, Cause.DELETE_REQUESTED)
                     self._halt()
-                    self._children.start_soon(f"{self.name} erase", partial(self._erase, erase))
+                    self._children.start_soon(
+                        f"{self.name} erase", partial(self._erase, erase), chore=True
+                    )
             case Erased(failure):
                 self._erased = failure is None
                 if self._erased:
@@ -287,7 +294,7 @@ class Tool(Actor[Order]):
             self._idle_timer.cancel()
         if self.kit.idle_timeout and not self._users:
             timer = partial(self._tell_when_idle, min(seconds or math.inf, self.kit.idle_timeout))
-            self._idle_timer = self._children.start_soon(f"{self.name} idle", timer)
+            self._idle_timer = self._children.start_soon(f"{self.name} idle", timer, chore=True)
 
     async def _tell_when_idle(self, seconds: float, *, task_status: trio.TaskStatus[None]) -> None:
         task_status.started()
@@ -336,7 +343,7 @@ class Tool(Actor[Order]):
         on_move = partial(self._on_move, process, due.cause)
         process.observe(on_move)
         on_move(ChildState.STARTING)
-        self._children.start_soon(f"{self.name} watch", partial(self._watch, process))
+        self._children.start_soon(f"{self.name} watch", partial(self._watch, process), chore=True)
         self._time_idleness()
 
     async def _run_process(self, requested: bool, *, task_status: trio.TaskStatus[None]) -> None:

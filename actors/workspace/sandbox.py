@@ -45,14 +45,20 @@ class Bubblewrap:
 
     async def problem(self, workspace: Workspace) -> str | None:
         """Why there is no sandbox, if there is none."""
+        if self._program and workspace.contains(self._program):
+            return "bubblewrap itself is in the workspace"
+        if problem := await self.own_problem():
+            return problem
+        if os.geteuid() == 0 and await _in_thread(partial(_is_another_users, workspace.root)):
+            return "Roost runs as root, which in a sandbox cannot use another user's workspace"
+        return None
+
+    async def own_problem(self) -> str | None:
+        """The same, whatever the workspace."""
         if not self._program:
             return "bubblewrap was not on the PATH when Roost started"
         if not self._filter:
             return "it needs an x86-64 or ARM64 processor"
-        if workspace.contains(self._program):
-            return "bubblewrap itself is in the workspace"
-        if os.geteuid() == 0 and await _in_thread(partial(_is_another_users, workspace.root)):
-            return "Roost runs as root, which in a sandbox cannot use another user's workspace"
         if not self._works:
             if failure := await self._probe():
                 return f"bubblewrap does not work here: {failure}"

@@ -6,14 +6,23 @@ from .marks import new_run
 from .ports import TreePort
 from .sweep import end_runs, waiting_out_descriptor_shortage
 from .tree import ProcessTree, Spawner, describe_exit
-from .vitals import any_suspended, living, proportional_memory, resident_memory
+from .vitals import (
+    Consumption,
+    any_suspended,
+    consumption,
+    living,
+    proportional_memory,
+    resident_memory,
+)
 
 __all__ = [
+    "Consumption",
     "ProcessTree",
     "Spawner",
     "TreePort",
     "any_suspended",
     "clean_environment",
+    "consumption",
     "describe_exit",
     "end_runs",
     "guard",

@@ -6,12 +6,15 @@ import shlex
 import shutil
 import signal
 import subprocess
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+import time
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
 
+import psutil
 import trio
 
+from ..child import part_of_current_child
 from ..errors import SpawnFailed
 from ..supervisor import open_supervisor
 from .marks import VARIABLE, make_mark
@@ -28,6 +31,7 @@ class ProcessTree:
     def __init__(
         self,
         system: System,
+        program: str,
         leader: subprocess.Popen[bytes],
         mark: int,
         grace: float,
@@ -37,6 +41,8 @@ class ProcessTree:
         output = leader.stdout or leader.stderr
         assert output
         self.pid = leader.pid
+        self.program = program
+        self.started_at = time.monotonic()
         self._system = system
         self._leader = leader
         self._mark = mark
@@ -106,6 +112,18 @@ class Spawner:
         self._system = system or native_system()
         self._serials = itertools.count()
 
+    def sort_processes(self, trees: Collection[ProcessTree]) -> dict[ProcessTree, list[int]]:
+        """The members of many trees, from one pass. Good for a figure, but not for a signal."""
+        by_mark = {tree._mark: tree for tree in trees}
+        by_session = {tree.pid: tree for tree in trees}
+        members: dict[ProcessTree, list[int]] = {tree: [] for tree in trees}
+        for pid in set(psutil.pids()) - {os.getpid()}:  # It has a mark itself during a spawn.
+            with suppress(ProcessLookupError, PermissionError):
+                mark = self._system.mark_of(pid)
+                if tree := by_mark.get(mark or 0) or by_session.get(os.getsid(pid)):
+                    members[tree].append(pid)
+        return members
+
     def find_program(self, name: str) -> Path | None:
         """Call this at start-up, before any child can have put one of its own on the PATH."""
         found = shutil.which(name, path=self.environment.get("PATH"))
@@ -133,16 +151,19 @@ class Spawner:
         await trio.lowlevel.checkpoint()
         mark = make_mark(self.run, next(self._serials))
         leader = self._spawn(argv, cwd, env or {}, stdin, stdout, pass_fds, mark)
-        tree = ProcessTree(self._system, leader, mark, grace, stop_signal, on_output)
+        tree = ProcessTree(
+            self._system, Path(argv[0]).name, leader, mark, grace, stop_signal, on_output
+        )
         try:
             # A child outlives the block's cancellation, where a plain task would stop draining
             # and leave a program that writes during its shutdown blocked on the pipe.
             async with open_supervisor() as helpers:
-                helpers.start_soon(f"output of {argv[0]}", tree._drain)
-                try:
-                    yield tree
-                finally:
-                    await tree.end()
+                helpers.start_soon(f"output of {argv[0]}", tree._drain, chore=True)
+                with part_of_current_child(tree):
+                    try:
+                        yield tree
+                    finally:
+                        await tree.end()
         finally:
             # Not `with leader`, which would block on a leader that another user now owns.
             for pipe in filter(None, (leader.stdin, leader.stdout, leader.stderr)):

@@ -4,6 +4,28 @@ from collections.abc import Collection
 from contextlib import suppress
 
 import psutil
+from attrs import frozen
+
+
+@frozen
+class Consumption:
+    cpu_seconds: float = 0
+    """With that of children that have ended, or a build's compilers would not count."""
+    memory: int = 0
+    """Resident, in bytes."""
+    processes: int = 0
+
+
+def consumption(pids: Collection[int], *, with_children: bool = True) -> Consumption:
+    seconds, memory, living = 0.0, 0, 0
+    for pid in pids:
+        with suppress(psutil.Error), (process := psutil.Process(pid)).oneshot():
+            times = process.cpu_times()
+            seconds += times.user + times.system
+            seconds += times.children_user + times.children_system if with_children else 0
+            memory += process.memory_info().rss
+            living += process.status() != psutil.STATUS_ZOMBIE
+    return Consumption(seconds, memory, living)
 
 
 def resident_memory(pids: Collection[int]) -> int:

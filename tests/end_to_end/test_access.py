@@ -14,7 +14,7 @@ from tests.support.routes import APPS, routes_of
 from tests.support.users import NOBODY, status_as
 from tests.support.waiting import until
 
-PUBLIC = {"/v1/health", "/v1/ready"}
+PUBLIC = {"/v1/health", "/v1/ready", "/v1/sign-in", "/", "/static/t"}
 
 
 @pytest.mark.parametrize("api", APPS)
@@ -41,14 +41,15 @@ def keyless(daemon):
     "headers",
     [{}, {"X-API-Key": "wrong"}, {"Authorization": "Bearer"}, {"X-API-Key": "é".encode()}],
 )
-def test_every_route_but_health_and_ready_needs_the_key(keyless, headers):
+def test_every_route_but_a_few_needs_the_key(keyless, headers):
+    assert keyless.get("/v1/status", headers=headers).json() == {"error": "unauthorized"}
     admitted = {
         path
         for method, path in routes_of("rho")
-        if keyless.request(method, path, headers=headers).status_code != 401
+        if keyless.request(method, path, headers=headers).status_code not in (401, 429)
     }
     assert admitted == PUBLIC
-    assert keyless.get("/v1/status", headers=headers).json() == {"error": "unauthorized"}
+    assert keyless.delete("/v1/sign-in", headers=headers).status_code in (401, 429)
 
 
 def test_the_key_works_in_both_headers_and_authorization_wins(daemon, keyless):

@@ -73,6 +73,7 @@ def test_an_installed_copy_runs_the_main_job(source, repository, tmp_path, daemo
     assert daemon.cli("chat", "--autonomy", "yolo", prompt).stdout == "Installed.\n"
     assert (daemon.workspace / "proof").read_text() == "made\n"
     assert daemon.use(call("Grep", pattern="made")) == [("proof:1:made", False)]
+    assert "import" in daemon.http.get("/static/app.js").text
     census.wait_for(2)
     daemon.kill()
     until(lambda: not census.alive())

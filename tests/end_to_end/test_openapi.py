@@ -15,6 +15,7 @@ from tests.support.programs import CHECKOUT
 from tests.support.reviews import BUG, Repository, answer, submit, wait_review
 from tests.support.routes import rho_app_with, routes_of
 
+UNDESCRIBED = {"/mcp", "/v1/events", "/", "/static/t", "/markdown"}
 CHECKS = [
     "not_a_server_error",
     "status_code_conformance",
@@ -40,7 +41,7 @@ def operations(served):
 def test_the_document_has_just_the_routes_that_are_served(served):
     described = {(method, re.sub("{.*?}", "t", path)) for method, path in operations(served)}
     routes = {route for route in routes_of("rho") if route[0] not in ("HEAD", "OPTIONS")}
-    assert described == {route for route in routes if route[1] != "/mcp"}
+    assert described == {route for route in routes if route[1] not in UNDESCRIBED}
     assert len({each["operationId"] for each in operations(served).values()}) == len(described)
     assert all(each["summary"] for each in operations(served).values())
 
@@ -86,9 +87,9 @@ def test_schemathesis_finds_no_server_error_and_no_reply_off_its_schema(daemon, 
     session_id = daemon.chat(script([call("LS"), bash("true")]))["session_id"]
     daemon.detach(script([bash("true")]), approvals=True)
 
-    # Random ids find nothing, so the reads and the tool routes get real ones.
+    # Random ids find nothing, so the reads that end, and the tool routes, get real ones.
     real_ids = [
-        ({"include-name-regex": "^GET /v1/sessions/"}, session_id),
+        ({"include-name-regex": "^GET /v1/sessions/(?!.*events)"}, session_id),
         ({"include-name": "GET /v1/review/{id}"}, str(review["id"])),
         ({"include-path-regex": "^/v1/tools/.*/"}, "t"),
     ]

@@ -91,7 +91,7 @@ def test_the_status_snapshot_and_readiness(roost):
 def test_deeply_nested_arguments_do_not_spoil_a_page(roost):
     nested = {"call": "LS", "arguments": f'{{"x": {"[" * 600}{"]" * 600}}}'}
     session_id = roost.chat(script([nested]))["session_id"]
-    assert "x" in roost.messages(session_id)[1]["tool_use"][0]["arguments"]
+    assert roost.messages(session_id)[1]["tool_use"][0]["raw_arguments"] == nested["arguments"]
 
 
 def test_a_query_may_be_in_any_letter_case(roost):

@@ -21,7 +21,8 @@ def check_against_document(response):
     sent_path = request.url.raw_path.decode().partition("?")[0]
     operations = _operations(sent_path)
     if (operation := operations.get(request.method.lower())) is None:
-        assert request.method in ("HEAD", "OPTIONS") or response.is_client_error, response
+        is_a_file = sent_path.startswith("/static/")
+        assert request.method in ("HEAD", "OPTIONS") or response.is_client_error or is_a_file
         return
     described = operation["responses"].get(str(response.status_code))
     assert described, f"{request} answered {response.status_code}, which is not in the document"

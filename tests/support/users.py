@@ -8,7 +8,7 @@ from http.client import HTTPConnection
 NOBODY = 65534
 
 
-def status_as(uid, url, headers, method="GET"):
+def status_as(uid, url, headers, method="GET", body=None):
     """None is this process's own user."""
     with closing(HTTPConnection(url.host, url.port)) as connection:
         me = os.geteuid()
@@ -18,6 +18,6 @@ def status_as(uid, url, headers, method="GET"):
         finally:
             os.seteuid(me)
         connection.sock.connect((url.host, url.port))
-        connection.request(method, url.path, headers=headers)
+        connection.request(method, url.path, body, headers=headers)
         with connection.getresponse() as response:
             return response.status

@@ -38,7 +38,7 @@ class Endpoint:
         """The SDK is loaded for the first client, so a daemon that has none is spared it."""
         self._loaded = trio.Event()
         async with open_supervisor(ordered=True) as parts:
-            parts.start_soon("MCP server", self._run_sdk, essential=True)
+            parts.start_soon("MCP server", self._run_sdk, essential=True, chore=True)
             async with open_supervisor() as self._exchanges:
                 task_status.started()
                 await trio.sleep_forever()

@@ -6,11 +6,10 @@ from attrs import frozen
 from quart import Blueprint
 
 from ...actors.errors import UnknownApproval
-from ...actors.generation import Answer, Approval, Approvals
+from ...actors.generation import Answer, Approvals
+from ...actors.generation.events import WaitingCall
 from ...state.errors import DiskFull
-from ...state.schema import Json
 from ...state.strict import at_most
-from ...state.times import Time, timestamp
 from ..access import allow, key_holder
 from .operation import operation
 
@@ -32,19 +31,6 @@ class AnswerResponse:
     scope: _Scope
 
 
-@frozen
-class WaitingCall:
-    id: str
-    session_id: str
-    tool: str
-    arguments: Json
-    action: str
-    created_at: Time
-    expires_at: Time
-    reason: str = ""
-    """Why it has to ask, if that is not only its level."""
-
-
 def approval_routes(approvals: Approvals) -> Blueprint:
     routes = Blueprint("approvals", __name__, url_prefix="/v1/approvals")
 
@@ -53,7 +39,7 @@ def approval_routes(approvals: Approvals) -> Blueprint:
     @operation()
     async def list_approvals() -> list[WaitingCall]:
         """The calls that are waiting for an answer."""
-        return [_waiting_call(each) for each in approvals]
+        return list(approvals)
 
     @routes.post("/<id>")
     @allow(key_holder)
@@ -64,16 +50,3 @@ def approval_routes(approvals: Approvals) -> Blueprint:
         return AnswerResponse(id, body.allow, body.scope)
 
     return routes
-
-
-def _waiting_call(approval: Approval) -> WaitingCall:
-    return WaitingCall(
-        approval.id,
-        approval.session_id,
-        approval.tool,
-        approval.arguments,
-        approval.need.action,
-        timestamp(approval.created_at),
-        timestamp(approval.expires_at),
-        approval.need.because,
-    )

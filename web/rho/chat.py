@@ -17,16 +17,17 @@ from ...state.config import Dollars
 from ...state.errors import DiskFull, LeaseOwned, UnknownPersona, UnknownSession
 from ...state.records import StopReason
 from ...state.schema import as_json
+from ...state.spend import dollars
 from ...state.strict import Must
 from ...supervisor import NotRunning
 from .. import sse
 from ..access import allow, key_holder
 from ..app import scope_of_request
 from .failures import FailedMidway, describe
+from .feed import turn_stream
 from .formats import (
     Name,
     SessionId,
-    dollars,
     duration,
     parse_autonomy,
     parse_directory,
@@ -78,6 +79,8 @@ class ChatRequest:
     approvals: bool = False
     """Ask, where a call would be denied."""
     max_cost_usd: Dollars | None = None
+    events: bool = False
+    """Stream the session's events for this prompt, in place of Rho's reply."""
 
 
 @frozen
@@ -139,6 +142,8 @@ def chat_routes(sessions: Sessions) -> Blueprint:
         _name_in_reply(generation.session_id)
         if body.detach:
             return Detached(generation.session_id)
+        if body.events:
+            return turn_stream(generation)
         if _wants_stream():
             return sse.stream(_frames(generation), {})
 

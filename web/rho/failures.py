@@ -3,7 +3,6 @@
 import logging
 
 from attrs import frozen
-from quart import request
 from werkzeug.exceptions import HTTPException
 
 from ...actors import errors as actors
@@ -18,6 +17,7 @@ from ..errors import (
     Unauthorized,
     allowed_methods,
 )
+from ..peer import incoming
 
 logger = logging.getLogger(__name__)
 
@@ -35,12 +35,15 @@ _STATUS_AND_CODE: dict[type, _Answer] = {
     actors.InvalidTool: (400, "invalid_configuration"),
     Unauthorized: (401, None),
     Forbidden: (403, "forbidden"),
+    state.CodeRefused: (403, "code_refused"),
     state.UnknownSession: (404, "not_found"),
     actors.UnknownTool: (404, "not_found"),
     actors.UnknownApproval: (404, "not_found"),
     actors.NothingToCancel: (404, "not_found"),
+    actors.UnknownJob: (404, "not_found"),
     state.UnknownReview: (404, "not_found"),
     state.LeaseOwned: (409, "lease_owned"),
+    actors.SessionInUse: (409, "in_use"),
     state.GraphConflict: (409, None),
     actors.ToolExists: (409, "tool_exists"),
     actors.AlreadyAdded: (409, "already_added"),
@@ -53,6 +56,9 @@ _STATUS_AND_CODE: dict[type, _Answer] = {
     state.FileError: (500, "storage_failed"),
     actors.ProviderError: (502, "provider_failed"),
     actors.ToolStartFailed: (502, "tool_start_failed"),
+    actors.CallFailed: (502, "call_failed"),
+    actors.CallTimedOut: (504, "call_timed_out"),
+    actors.ToolUnavailable: (503, "tool_unavailable"),
     actors.ModelUnavailable: (503, "no_model"),
     actors.Overloaded: (503, "busy"),
     NotRunning: (503, "unavailable"),
@@ -98,7 +104,7 @@ def describe(error: Exception, path: str = "") -> tuple[Error, int]:
 
 
 async def render_failure(error: Exception) -> tuple[Json, int, dict[str, str]]:
-    so_far = {}
+    so_far, request = {}, incoming()
     if isinstance(error, FailedMidway):
         so_far, error = as_json(error.so_far), error.cause
     envelope, status = describe(error, request.path)

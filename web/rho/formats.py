@@ -4,7 +4,7 @@ import os
 import re
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import trio
 
@@ -16,7 +16,6 @@ VERSION = version("roost")
 
 Name = Annotated[str, at_most(256)]
 
-_Amount = TypeVar("_Amount", float, float | None)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _SESSION_ID = re.compile(r"[A-Za-z0-9._-]{1,128}")
 # Only for the document: `parse_session_id` has the whole rule, and each route's own code for it.
@@ -74,8 +73,3 @@ def _real_directory(field: str, path: str) -> str:
 
 def has_control_characters(text: str) -> bool:
     return bool(_CONTROL.search(text))
-
-
-def dollars(amount: _Amount) -> _Amount:
-    """Without the noise that adding floats leaves. Null is unknown."""
-    return amount if amount is None else round(amount, 10)

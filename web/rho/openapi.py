@@ -15,9 +15,10 @@ from werkzeug.routing import Rule
 
 from ...state.schema import Json, Schemas, alternatives, default_of, description_of
 from ...state.strict import keyed_fields
-from .. import mcp
+from .. import dashboard, mcp
 from ..access import allow, anyone, key_holder, rule_of
 from ..errors import BodyTooLarge, Forbidden, RequestError, Throttled, Unauthorized
+from ..sse import EventStream
 from .failures import Error, status_and_code
 from .formats import VERSION
 from .operation import Operation, operation, operation_of, status_of
@@ -29,6 +30,13 @@ _KEYS = {
     "ApiKeyAuth": {"type": "apiKey", "in": "header", "name": "X-API-Key"},
     "BearerAuth": {"type": "http", "scheme": "bearer"},
 }
+
+
+@attrs.frozen
+class ServerSentEvent:
+    data: str
+    event: str | None = None
+    id: str | None = None
 
 
 def openapi_routes(app: Quart) -> Blueprint:
@@ -49,7 +57,8 @@ def document(app: Quart) -> Json:
     schemas = Schemas("#/components/schemas/")
     paths: dict[str, Json] = defaultdict(dict)
     for rule in app.url_map.iter_rules():
-        if rule.rule == mcp.PATH:  # That protocol has a schema of its own.
+        # MCP has a schema of its own, and OpenAPI has no words for a WebSocket.
+        if rule.rule == mcp.PATH or rule.websocket or rule.endpoint.startswith(dashboard.BLUEPRINT):
             continue
         route = app.view_functions[rule.endpoint]
         if (described := operation_of(route)) is None:
@@ -109,6 +118,8 @@ def _parameters(described: Operation, rule: Rule, schemas: Schemas) -> Iterator[
 def _content(reply: Any) -> tuple[str, Any]:
     if get_origin(reply) is Streamed:
         return _JSON, get_args(reply)[0]
+    if reply is EventStream:
+        return EventStream.default_mimetype, ServerSentEvent
     if inspect.isclass(reply) and issubclass(reply, Response):
         return str(reply.default_mimetype), str
     return _JSON, reply

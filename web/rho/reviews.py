@@ -11,12 +11,13 @@ from ...actors.review import Reviews
 from ...state import reviews as stored
 from ...state.errors import DiskFull, UnknownReview
 from ...state.reviews import Finding, Review, ReviewStatus, Severity
+from ...state.spend import dollars
 from ...state.store import Store
 from ...state.strict import Must, matching
 from ...state.times import Time, timestamp
 from ...supervisor import MailboxFull, NotRunning
 from ..access import allow, key_holder
-from .formats import dollars, has_control_characters, parse_directory
+from .formats import has_control_characters, parse_directory
 from .operation import operation
 from .paging import PageQuery
 

@@ -7,15 +7,17 @@ from typing import Literal
 from attrs import frozen
 from quart import Blueprint
 
+from ...actors.errors import SessionInUse
 from ...actors.generation import Phase
 from ...actors.session import AgentStatus, Sessions
 from ...state.errors import DiskFull, LeaseOwned, UnknownSession
 from ...state.records import SessionRecord
-from ...state.times import Time, timestamp
+from ...state.spend import dollars
+from ...state.times import Time, seconds_of, timestamp
 from ...supervisor import NotRunning
 from ..access import allow, key_holder
 from ..errors import RequestError
-from .formats import dollars, parse_session_id
+from .formats import parse_session_id
 from .leases import Fence
 from .operation import operation
 from .paging import PageQuery
@@ -27,6 +29,16 @@ DEFAULT_SESSIONS = 1000
 class ListQuery(PageQuery):
     all: bool = False
     """Page through every session, and not only the active ones."""
+    latest: bool = False
+    """The same, but the latest to be used comes first."""
+    search: str = ""
+    """The same again, but only those with this in their id or name."""
+
+
+@frozen
+class DeleteQuery:
+    unused_since: Time | None = None
+    """Refuse if it has work, or has been used since."""
 
 
 @frozen
@@ -39,9 +51,17 @@ class Agent:
     turns: int
     cwd: str
     last_used: Time
+    name: str
+    model: str
+    cost_usd: float | None
+    """Null if a price is unknown."""
     workspace: str | None = None
     agent: str | None = None
     stop_reason: str | None = None
+    stalled: bool = False
+    """It has been quiet for long, and is waiting for no person."""
+    queued: int = 0
+    """Prompts that wait for the current one."""
 
 
 @frozen
@@ -89,6 +109,8 @@ def session_routes(sessions: Sessions) -> Blueprint:
     routes = Blueprint("sessions", __name__, url_prefix="/v1")
 
     async def listed(query: ListQuery) -> Collection[SessionRecord]:
+        if query.latest or query.search:
+            return await sessions.search(query.search, *query.bounds(DEFAULT_SESSIONS))
         if query.all:
             return await sessions.page(*query.bounds(DEFAULT_SESSIONS))
         return sessions.active()
@@ -98,7 +120,7 @@ def session_routes(sessions: Sessions) -> Blueprint:
     @operation()
     async def agent_live_status(query: ListQuery) -> Agents:
         """What each active session is doing."""
-        agents = [_agent(sessions.status(record)) for record in await listed(query)]
+        agents = [agent_of(sessions.status(record)) for record in await listed(query)]
         return Agents(timestamp(time.time()), agents)
 
     @routes.get("/sessions")
@@ -117,17 +139,18 @@ def session_routes(sessions: Sessions) -> Blueprint:
 
     @routes.delete("/sessions/<id>")
     @allow(key_holder)
-    @operation(RequestError, UnknownSession, LeaseOwned, NotRunning, DiskFull)
-    async def delete_session(id: str, fence: Fence) -> Deleted:
+    @operation(RequestError, UnknownSession, LeaseOwned, SessionInUse, NotRunning, DiskFull)
+    async def delete_session(id: str, query: DeleteQuery, fence: Fence) -> Deleted:
         """Cancel a session's work, and delete it."""
         session_id = parse_session_id(id, "invalid_id")
-        await sessions.delete(session_id, fence)
+        since = seconds_of(query.unused_since) if query.unused_since else None
+        await sessions.delete(session_id, fence, unused_since=since)
         return Deleted(session_id, deleted=True)
 
     return routes
 
 
-def _agent(status: AgentStatus) -> Agent:
+def agent_of(status: AgentStatus) -> Agent:
     record = status.record
     return Agent(
         record.id,
@@ -138,9 +161,14 @@ def _agent(status: AgentStatus) -> Agent:
         record.turns,
         record.cwd,
         timestamp(record.last_used),
+        record.name,
+        record.model,
+        dollars(record.cost_usd),
         record.workspace,
         record.persona,
         record.stop_reason,
+        status.stalled,
+        status.queued,
     )
 
 

@@ -1,15 +1,16 @@
 """Usage over the last days."""
 
 import time
+from datetime import date, datetime, timedelta
 
 from attrs import frozen
 from quart import Blueprint
 
 from ...state import stats
+from ...state.spend import dollars
 from ...state.store import Store
 from ..access import allow, key_holder
 from ..inputs import Forgiving
-from .formats import dollars
 from .operation import operation
 
 DEFAULT_DAYS = 30
@@ -20,6 +21,10 @@ _MOST_DAYS = 36_500
 class StatsQuery(Forgiving):
     days: int = DEFAULT_DAYS
     """How far back to count."""
+
+    @property
+    def bounded_days(self) -> int:
+        return min(self.days, _MOST_DAYS) if self.days > 0 else DEFAULT_DAYS
 
 
 @frozen
@@ -50,6 +55,13 @@ class Stats:
     models: list[ModelStat]
 
 
+@frozen
+class Spend:
+    first_day: str
+    last_day: str
+    spend: list[stats.DailySpend]
+
+
 def stats_routes(store: Store) -> Blueprint:
     routes = Blueprint("stats", __name__, url_prefix="/v1")
 
@@ -58,7 +70,7 @@ def stats_routes(store: Store) -> Blueprint:
     @operation()
     async def get_stats(query: StatsQuery) -> Stats:
         """Sessions, tokens and cost, in all and by model."""
-        days = min(query.days, _MOST_DAYS) if query.days > 0 else DEFAULT_DAYS
+        days = query.bounded_days
         uses, active_days = await store.read(stats.since, time.time() - days * 86_400)
         return Stats(
             days,
@@ -70,6 +82,15 @@ def stats_routes(store: Store) -> Blueprint:
             active_days,
             [_model_stat(use) for use in uses if use.model],
         )
+
+    @routes.get("/spend")
+    @allow(key_holder)
+    @operation()
+    async def get_spend(query: StatsQuery) -> Spend:
+        """Requests, tokens and cost, by day and model. Today is the last of the days."""
+        first = (today := date.today()) - timedelta(query.bounded_days - 1)
+        midnight = datetime.combine(first, datetime.min.time()).timestamp()
+        return Spend(str(first), str(today), await store.read(stats.spend_by_day, midnight))
 
     return routes
 

@@ -8,10 +8,11 @@ from quart import Blueprint
 from ...actors.errors import ActorError
 from ...actors.session import Sessions
 from ...actors.tool import MCP, Tool
+from ...state.spend import dollars
 from ...state.times import Time, timestamp
 from ...supervisor import ChildState, NotRunning
 from ..access import allow, anyone, key_holder
-from .formats import VERSION, dollars, duration
+from .formats import VERSION, duration
 from .operation import operation
 
 

@@ -1,21 +1,48 @@
 """Roost's own routes for its tools."""
 
-from attrs import frozen
+import trio
+from attrs import Factory, asdict, frozen
 from quart import Blueprint
 
-from ...actors.errors import ToolStartFailed, UnknownTool
-from ...actors.tool import Json, ToolPool, ToolStatus
+from ...actors.errors import (
+    CallFailed,
+    CallTimedOut,
+    InvalidTool,
+    Overloaded,
+    ToolStartFailed,
+    ToolUnavailable,
+    UnknownTool,
+)
+from ...actors.tool import Json, ToolPool, ToolStatus, calls
 from ...supervisor import MailboxFull, NotRunning
 from ..access import allow, key_holder
 from .operation import operation
 
 _STARTING = (UnknownTool, ToolStartFailed, MailboxFull, NotRunning)
+_CALLING = (
+    UnknownTool,
+    InvalidTool,
+    ToolUnavailable,
+    CallFailed,
+    CallTimedOut,
+    Overloaded,
+    NotRunning,
+)
+_LOG_WAIT = 20
 
 
 @frozen
 class LogQuery:
     cursor: int | None = None
     """From an earlier reply, to get only what is new."""
+    wait: bool = False
+    """With a cursor, wait up to 20 s for something new."""
+
+
+@frozen
+class CallRequest:
+    name: str
+    arguments: Json = Factory(dict)
 
 
 @frozen
@@ -90,12 +117,23 @@ def tool_routes(tools: ToolPool) -> Blueprint:
         offer = tool.kit.dialect.offer
         return ToolFunctions(tool.status(), [*map(_function, offer.tools)] if offer else None)
 
+    @routes.post("/<id>/call")
+    @allow(key_holder)
+    @operation(*_CALLING)
+    async def call_function(id: str, body: CallRequest) -> Json:
+        """Call a function. Whatever the tool speaks, the result is in MCP's form."""
+        return await calls.request(tools.get(id), calls.CALL, asdict(body, recurse=False))
+
     @routes.get("/<id>/logs")
     @allow(key_holder)
     @operation(UnknownTool)
     async def get_tool_log(id: str, query: LogQuery) -> ToolLog:
         """A tool's recent standard output and error."""
-        page = tools.get(id).kit.log.read(query.cursor)
+        log = tools.get(id).kit.log
+        if query.wait and query.cursor is not None:
+            with trio.move_on_after(_LOG_WAIT):
+                await log.wait_beyond(query.cursor)
+        page = log.read(query.cursor)
         return ToolLog(id, page.output, page.cursor, page.gap)
 
     return routes

@@ -1,0 +1,127 @@
+"""Everything that happens in one session, for any number of readers."""
+
+from collections.abc import Iterable
+
+from attrs import frozen
+
+from ...state import sessions
+from ...state.records import SessionRecord, StoredMessage
+from ...state.store import Store
+from ...supervisor import Journal
+from .events import (
+    Discarded,
+    Ended,
+    Event,
+    Idle,
+    Reasoning,
+    Settled,
+    Text,
+    Used,
+    WaitingCall,
+    events_of,
+)
+
+EVENTS_KEPT = 1024 * 1024
+"""Characters by which a reader may fall behind."""
+SNAPSHOT_MESSAGES = 200
+SNAPSHOT_SIZE = 4 * 1024 * 1024
+
+
+@frozen
+class Snapshot:
+    """A turn so far, as the events that would tell it."""
+
+    cursor: int
+    start: int
+    """The position of its first message. A long turn lacks its beginning."""
+    events: list[Event]
+    working: bool
+
+
+class Feed:
+    """It holds only what is not stored yet. A snapshot reads the rest from the store."""
+
+    def __init__(self, store: Store, record: SessionRecord) -> None:
+        self.journal = Journal[Event](EVENTS_KEPT, weigh=lambda event: event.weight())
+        self.position = record.message_count
+        """Of the next message."""
+        self._store = store
+        self._session_id = record.id
+        self._prompts = 0
+        self._in_a_turn = False
+        self._thoughts: list[str] = []
+        self._text: list[str] = []
+        self._used: Used | None = None
+        self._waiting: dict[str, WaitingCall] = {}
+
+    def join(self) -> None:
+        """For each prompt that is accepted. It must `leave`."""
+        self._prompts += 1
+
+    def leave(self) -> None:
+        self._prompts -= 1
+        if not self._prompts:
+            self.journal.append(Idle())
+
+    def begin_turn(self) -> None:
+        self._in_a_turn, self._used = True, None
+
+    def end_turn(self, ending: Ended) -> None:
+        self.discard()  # There is a draft only if it could not be stored.
+        self._in_a_turn = False
+        self.journal.append(ending)
+
+    def think(self, piece: str) -> None:
+        self._thoughts.append(piece)
+        self.journal.append(Reasoning(self.position, piece))
+
+    def say(self, piece: str) -> None:
+        self._text.append(piece)
+        self.journal.append(Text(self.position, piece))
+
+    def discard(self) -> None:
+        if self._text or self._thoughts:
+            self._text, self._thoughts = [], []
+            self.journal.append(Discarded(self.position))
+
+    def add_stored(self, messages: Iterable[StoredMessage]) -> None:
+        for stored in messages:
+            if stored.position >= self.position:
+                for event in events_of(stored, with_text=not self._text):
+                    self.journal.append(event)
+                self.position, self._text, self._thoughts = stored.position + 1, [], []
+
+    def report_use(self, used: Used) -> None:
+        self._used = used
+        self.journal.append(used)
+
+    def ask(self, call: WaitingCall) -> None:
+        self._waiting[call.id] = call
+        self.journal.append(call)
+
+    def settle(self, settled: Settled) -> None:
+        del self._waiting[settled.id]
+        self.journal.append(settled)
+
+    async def snapshot(self, ended_before: int | None = None) -> Snapshot:
+        """Of the latest turn, or of the one that ended just before that position."""
+        # All of this before the read, which sees no further than the feed had got.
+        cursor, working, before = self.journal.end, self._prompts > 0, ended_before or self.position
+        is_open = self._in_a_turn and not ended_before
+        unstored = [] if ended_before else self._unstored()
+
+        found = await self._store.read(
+            sessions.turn_before, self._session_id, before, SNAPSHOT_MESSAGES, SNAPSHOT_SIZE
+        )
+        events = [event for stored in found for event in events_of(stored)] + unstored
+        if found and not is_open and (reason := found[-1].stop_reason):
+            events.append(Ended(reason, found[-1].stop_detail))
+        return Snapshot(cursor, found[0].position if found else before, events, working)
+
+    def _unstored(self) -> list[Event]:
+        drafts = (Reasoning, self._thoughts), (Text, self._text)
+        return [
+            *(kind(self.position, "".join(pieces)) for kind, pieces in drafts if pieces),
+            *self._waiting.values(),
+            *filter(None, [self._used]),
+        ]
