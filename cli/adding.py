@@ -15,6 +15,7 @@ from ..state.errors import Malformed
 from ..state.tool_tables import names_a_relative_path
 from .client import connect
 from .errors import CommandError
+from .output import print_json
 from .terminal import printable, tell
 
 Json = dict[str, Any]
@@ -87,13 +88,19 @@ def import_file(file: Path, agents: str | None, *, replace: bool) -> None:
         raise CommandError(f"{failures} of {len(found)} servers could not be added")
 
 
-def reload() -> None:
+def reload(*, as_json: bool) -> None:
     with connect() as client:
         try:
             changes = client.reload()
         except ApiError as error:
             unchanged = "\nnothing has changed" * (error.code == "invalid_configuration")
             raise CommandError(f"{error}{unchanged}") from None
+    (print_json if as_json else _print_changes)(changes)
+    if changes.failing:
+        raise CommandError("\n".join(f"{id} {why}" for id, why in changes.failing.items()))
+
+
+def _print_changes(changes: ToolChanges) -> None:
     print("The configuration is reloaded.")
     for heading, names in (
         ("Added", changes.added),
@@ -104,8 +111,6 @@ def reload() -> None:
     ):
         if names:
             print(printable(f"{heading}: {', '.join(names)}"))
-    if changes.failing:
-        raise CommandError("\n".join(f"{id} {why}" for id, why in changes.failing.items()))
 
 
 def _add(client: Client, name: str, table: Json, **options: bool) -> ToolChanges:

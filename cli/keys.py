@@ -4,7 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Typer
 
-from .client import choose, connect
+from .client import connect
+from .names import choose
 from .output import AsJson, age_of, print_json, print_table
 
 app = Typer(help="API keys for OpenTool's clients.", no_args_is_help=True)

@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 from ..state.errors import StateError
 from ..state.home import Home
-from . import keys, servers, tools
+from . import agents, completion, keys, servers, sessions, tools
 from .errors import CommandError
 from .output import AsJson
 from .terminal import tell
@@ -19,11 +19,15 @@ from .terminal import tell
 app = typer.Typer(
     help="One local daemon that supervises AI agents and their tools.",
     no_args_is_help=True,
-    add_completion=False,
     context_settings={"help_option_names": ["-h", "--help"]},
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+ConfigFile = Annotated[Path | None, Option(metavar="FILE", help="Roost's TOML or OpenTool's JSON.")]
+DefaultModel = Annotated[
+    str | None, Option(help="The default model: provider/model, or a .gguf file.")
+]
 
 
 def _print_version(asked: bool) -> None:
@@ -45,18 +49,14 @@ def options(
 
 @app.command()
 def start(
-    config: Annotated[
-        Path | None, Option(metavar="FILE", help="Roost's TOML or OpenTool's JSON.")
-    ] = None,
+    config: ConfigFile = None,
     port: Annotated[
         int | None, Option(min=0, max=65535, help="For the Rho API. 0 picks a free one.")
     ] = None,
     opentool_port: Annotated[
         int | None, Option(min=0, max=65535, help="For the OpenTool API. 0 picks a free one.")
     ] = None,
-    model: Annotated[
-        str | None, Option(help="The default model: provider/model, or a .gguf file.")
-    ] = None,
+    model: DefaultModel = None,
     auto_restore: Annotated[
         bool | None,
         Option(help="Whether the tools that were running come back.", show_default=False),
@@ -87,11 +87,69 @@ def status(as_json: AsJson = False) -> None:
 
 
 @app.command()
-def reload() -> None:
+def top(as_json: AsJson = False) -> None:
+    """Show them live. With --json, print a line for each change."""
+    from .top import top
+
+    top(as_json=as_json)
+
+
+@app.command()
+def tree(as_json: AsJson = False) -> None:
+    """Show the supervision tree, with CPU and memory."""
+    from .status import tree
+
+    tree(as_json=as_json)
+
+
+@app.command("open")
+def open_dashboard(
+    print_only: Annotated[bool, Option("--print", help="Print the link instead.")] = False,
+    remote: Annotated[bool, Option("--remote", help="Print one for the TLS port.")] = False,
+) -> None:
+    """Open the dashboard in a browser, signed in."""
+    from .browser import open_dashboard
+
+    open_dashboard(print_only=print_only, remote=remote)
+
+
+@app.command()
+def logs(
+    tool: Annotated[
+        str | None, Argument(help="Without one, the daemon's.", autocompletion=completion.tools)
+    ] = None,
+    follow: tools.Follow = False,
+    lines: tools.Lines = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print a tool's output, or the daemon's log."""
+    from .logs import logs
+
+    logs(tool, lines, follow=follow, as_json=as_json)
+
+
+@app.command()
+def doctor(config: ConfigFile = None, as_json: AsJson = False) -> None:
+    """Check the set-up, and say how to mend what is wrong."""
+    from .doctor import doctor
+
+    doctor(_home(), config, as_json=as_json)
+
+
+@app.command()
+def service(config: ConfigFile = None, model: DefaultModel = None) -> None:
+    """Print a systemd user unit that runs the daemon."""
+    from .service import print_unit
+
+    print_unit(_home(), config, model, os.environ)
+
+
+@app.command()
+def reload(as_json: AsJson = False) -> None:
     """Apply the configuration as it is now. Only the tools that have changed are restarted."""
     from .adding import reload
 
-    reload()
+    reload(as_json=as_json)
 
 
 @app.command()
@@ -103,50 +161,6 @@ def mcp() -> None:
     with connect() as client:  # So that no daemon, or a wrong key, is reported at once.
         client.tools.statuses()
     run_bridge(_home())
-
-
-@app.command()
-def chat(
-    prompt: Annotated[str, Argument(help="What to ask.")],
-    session: Annotated[str | None, Option(metavar="ID", help="Continue this session.")] = None,
-    model: Annotated[str | None, Option(help="Instead of the session's or the default.")] = None,
-    autonomy: Annotated[
-        str | None,
-        Option(metavar="LEVEL", help="basic reads, semi also edits, full also runs commands."),
-    ] = None,
-    workspace: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Where its tools work. By default here.")
-    ] = None,
-    agent: Annotated[str | None, Option(metavar="NAME", help="A persona.")] = None,
-    max_turns: Annotated[int | None, Option(min=1, help="The most replies of the model.")] = None,
-    max_cost: Annotated[float | None, Option(min=0, metavar="USD", help="For this prompt.")] = None,
-    detach: Annotated[
-        bool, Option("--detach", help="Print the session's id, and leave it working.")
-    ] = False,
-) -> None:
-    """Send a prompt, and stream the reply to standard output."""
-    from ..client.agents import ChatOptions
-    from .chat import chat, choose_workspace, detach_chat
-
-    options = ChatOptions(
-        session_id=session,
-        model=model,
-        autonomy=autonomy,
-        workspace=choose_workspace(workspace),
-        agent=agent,
-        max_turns=max_turns,
-        max_cost_usd=max_cost,
-    )
-    (detach_chat if detach else chat)(prompt, options)
-
-
-@app.command()
-def cancel(session: Annotated[str, Argument(metavar="SESSION_ID")]) -> None:
-    """End a session's prompts and background commands, and wait until they are gone."""
-    from .client import connect
-
-    with connect() as client:
-        client.agents.cancel(session, queued_too=True)
 
 
 @app.command()
@@ -198,6 +212,8 @@ def pull(
     pull(reference, registry)
 
 
+app.add_typer(agents.app)
+app.add_typer(sessions.app, name="sessions")
 app.add_typer(servers.app, name="server")
 app.add_typer(tools.app, name="tool")
 app.add_typer(keys.app, name="key")

@@ -4,19 +4,18 @@ import json
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from .terminal import printable
+from .terminal import one_line, printable
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
 
 AsJson = Annotated[bool, Option("--json", help="For scripts.")]
 
-_COLOURS = {
-    **dict.fromkeys(("running", "working", "available", "passed"), "green"),
-    **dict.fromkeys(("backoff", "retired", "open"), "yellow"),
-    **dict.fromkeys(("failed", "broken"), "red"),
-}
+_ANY_WIDTH = 100_000
 
 
 def print_json(data: object, *, indent: int | None = 2) -> None:
@@ -37,20 +36,36 @@ def print_line(text: str = "", style: str | None = None) -> None:
     Console(soft_wrap=True).print(Text(printable(text), style or ""))
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Rows are never cut or folded, because an id is only useful whole."""
+def print_all(*parts: "RenderableType") -> None:
     from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
 
-    table = Table(*headings, box=None, pad_edge=False)
-    for row in rows:
-        cells = ["-" if cell is None else printable(str(cell)).replace("\n", " ") for cell in row]
-        styles = [
-            _COLOURS.get(c, "") * (h == "STATE") for h, c in zip(headings, cells, strict=True)
-        ]
-        table.add_row(*map(Text, cells, styles))
-    Console(width=10_000).print(table)
+    console = Console(width=None if sys.stdout.isatty() else _ANY_WIDTH, highlight=False)
+    for part in parts:
+        console.print(part, crop=False)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print_all(make_table(headings, rows))
+
+
+def make_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> "RenderableType":
+    from .table import Table
+
+    return Table(headings, [["-" if c is None else one_line(str(c)) for c in row] for row in rows])
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def money(dollars: float | None) -> str:
+    if dollars is None:
+        return "unpriced"
+    return f"${dollars:,.4f}" if 0 < dollars < 0.01 else f"${dollars:,.2f}"
+
+
+def size(bytes: int) -> str:
+    return f"{bytes / 2**30:,.1f} GiB" if bytes >= 2**30 else f"{bytes / 2**20:.0f} MiB"
 
 
 def age(seconds: float | None) -> str | None:

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Typer
 
-from .client import choose, connect
+from . import completion
+from .client import connect
+from .names import choose
 from .output import AsJson, age_of, print_json, print_table
 from .terminal import printable, tell
 
@@ -15,7 +17,12 @@ if TYPE_CHECKING:
 
 app = Typer(help="Servers: built, pulled or imported artifacts.", no_args_is_help=True)
 
-ServerName = Annotated[str, Argument(metavar="SERVER", help="An id, an alias or NAME:VERSION.")]
+ServerName = Annotated[
+    str,
+    Argument(
+        metavar="SERVER", help="An id, an alias or NAME:VERSION.", autocompletion=completion.servers
+    ),
+]
 
 
 def find_server(client: "Client", wanted: str) -> "Server":

@@ -1,66 +1,77 @@
-"""`roost status`."""
+"""`roost status` and `roost tree`."""
 
 import dataclasses
-from datetime import datetime
+from collections.abc import Iterator
 
-from attrs import asdict
+import trio
 
-from ..client.agents import AgentStatus
-from ..client.tools import ToolStatus
+from ..client import Client
+from ..client.models import Json
+from ..client.watch import Watch
+from . import board
 from .client import connect
-from .output import age, age_of, print_json, print_line, print_table
+from .names import short
+from .output import age, print_all, print_json, print_table, size
 
 _IDLE_SESSIONS_SHOWN = 5
+_NOTHING = {"cpu_percent": 0, "memory_bytes": 0, "processes": 0}
 
 
 def status(*, as_json: bool) -> None:
     with connect() as client:
-        daemon, health = client.daemon, client.health()
-        tools, agents = client.tools.statuses(), client.agents.statuses()
+        watch = trio.run(look_once, client)
     if as_json:
-        lists = {"tools": list(map(asdict, tools)), "agents": list(map(asdict, agents))}
-        print_json(dataclasses.asdict(daemon) | asdict(health) | lists)
-        return
-
-    print_line(f"Roost {health.version} at {daemon.url}, pid {daemon.pid}, up {health.uptime}")
-    print_line(f"OpenTool API at {daemon.opentool_url}")
-    if not health.ready:
-        print_line(f"Chat is not ready: {health.reason}", "yellow")
-    if tools:
-        print_line()
-        _show_tools(tools)
-    if agents:
-        print_line()
-        _show_sessions(agents)
-
-
-def _show_tools(tools: list[ToolStatus]) -> None:
-    rows = [(t.alias, t.state, t.pid, age(t.uptime_seconds), t.restarts) for t in tools]
-    print_table(["TOOL", "STATE", "PID", "UP", "RESTARTS"], rows)
-    for tool in tools:
-        if tool.state in ("backoff", "failed"):
-            print_line(f"\n{tool.alias}: {tool.reason}", "red")
-            for line in (tool.last_output or "").strip().splitlines()[-3:]:
-                print_line(f"  {line.rstrip()}", "dim")
-
-
-def _show_sessions(agents: list[AgentStatus]) -> None:
-    newest_first = sorted(agents, key=lambda agent: agent.last_progress, reverse=True)
-    busy = [each for each in newest_first if each.phase or each.background_commands]
-    idle = [each for each in newest_first if not (each.phase or each.background_commands)]
-    rows = [
-        (a.session_id, a.state, _doing(a), a.turns, age_of(datetime.fromisoformat(a.last_progress)))
-        for a in busy + idle[:_IDLE_SESSIONS_SHOWN]
-    ]
-    print_table(["SESSION", "STATE", "DETAIL", "TURNS", "QUIET"], rows)
-    if len(idle) > _IDLE_SESSIONS_SHOWN:
-        print_line(f"and {len(idle) - _IDLE_SESSIONS_SHOWN} more; --json lists them all")
-
-
-def _doing(agent: AgentStatus) -> str | None:
-    """Its phase, or else how it last stopped."""
-    commands = agent.background_commands and f"{agent.background_commands} in the background"
-    return (
-        ", ".join(str(each) for each in (agent.phase or agent.stop_reason, commands) if each)
-        or None
+        return print_json(dataclasses.asdict(client.daemon) | _as_json(watch))
+    busy = sum(map(board.is_busy, watch.rows("sessions")))
+    attention = [*board.attention(watch, with_output=True)]
+    return print_all(
+        *board.heading(watch, client.daemon.url),
+        *board.session_table(watch, busy + _IDLE_SESSIONS_SHOWN),
+        *board.tool_table(watch, len(watch.rows("tools"))),
+        *[""] * bool(attention),
+        *attention,
     )
+
+
+def tree(*, as_json: bool) -> None:
+    with connect() as client:
+        root = client.tree()
+    if as_json:
+        return print_json(root)
+    return print_table(["NAME", "STATE", "PID", "UP", "RESTARTS", "CPU", "MEMORY"], _rows(root))
+
+
+async def look_once(client: Client, *, vitals: bool = True) -> Watch:
+    async with client.watch(vitals=vitals) as watch:
+        while not (watch.vitals if vitals else watch.daemon):
+            await watch.receive()
+    return watch
+
+
+def _as_json(watch: Watch) -> Json:
+    vitals = watch.vitals or {}
+    return {
+        **watch.daemon,
+        **vitals["total"],
+        "sessions": [
+            row | vitals["sessions"].get(row["session_id"], _NOTHING)
+            for row in watch.rows("sessions")
+        ],
+        "tools": [row | vitals["tools"].get(row["id"], _NOTHING) for row in watch.rows("tools")],
+        "approvals": watch.rows("approvals"),
+        "jobs": watch.rows("jobs"),
+    }
+
+
+def _rows(node: Json, lead: str = "", indent: str = "") -> Iterator[list[object]]:
+    name = short(node["name"]) if node["kind"] == "session" else node["name"]
+    is_many = node["kind"] == "process" and node["processes"] > 1
+    figures = f"{node['cpu_percent']:.0f}%", size(node["memory_bytes"])
+    yield [
+        lead + name + f" +{node['processes'] - 1}" * is_many,
+        *(node["state"], node.get("pid"), age(node["uptime_seconds"]), node["restarts"]),
+        *(figures if node["processes"] else (None, None)),
+    ]
+    for child in node["children"]:
+        branch, trunk = ("└─ ", "   ") if child is node["children"][-1] else ("├─ ", "│  ")
+        yield from _rows(child, indent + branch, indent + trunk)

@@ -11,6 +11,15 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
 
 
+def one_line(text: str) -> str:
+    return re.sub(r"\r?\n|\t", " ", printable(text))
+
+
+def unambiguous(text: str) -> str:
+    """For what a person is to allow: also spell out what is invisible, or reorders its line."""
+    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
+
+
 def tell(message: str) -> None:
     """For the person, where standard output is for a script."""
     print(printable(message), file=sys.stderr)

@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from .client import choose, connect
+from . import completion
+from .client import connect
 from .errors import CommandError
+from .names import find_tool
 from .output import AsJson, age, print_json, print_table
 from .servers import ServerName, find_server
-from .terminal import printable, tell
+from .terminal import tell
 
 if TYPE_CHECKING:
     from ..client import Client
@@ -23,7 +25,14 @@ if TYPE_CHECKING:
 
 app = Typer(help="Tools: programs that the daemon keeps running.", no_args_is_help=True)
 
-ToolName = Annotated[str, Argument(metavar="TOOL", help="An id or an alias.")]
+ToolName = Annotated[
+    str,
+    Argument(
+        metavar="TOOL", help="An id, its start, or an alias.", autocompletion=completion.tools
+    ),
+]
+Follow = Annotated[bool, Option("--follow", "-f", help="Go on printing what is new.")]
+Lines = Annotated[int | None, Option("--lines", "-n", min=0, help="Only the last so many.")]
 Agents = Annotated[str | None, Option(help="ask, allow, deny, or the functions to allow: a,b.")]
 Replace = Annotated[bool, Option("--replace", help="Change one that was added by that name.")]
 
@@ -116,21 +125,21 @@ def run(
 def start(tool: ToolName) -> None:
     """Start a tool, and wait until it is ready."""
     with connect() as client, _showing_start() as show:
-        _announce(client.tools.start(_find(client, tool), show))
+        _announce(client.tools.start(find_tool(client, tool), show))
 
 
 @app.command()
 def stop(tool: ToolName) -> None:
     """Stop a tool, and wait until all its processes are gone."""
     with connect() as client:
-        client.tools.stop(_find(client, tool))
+        client.tools.stop(find_tool(client, tool))
 
 
 @app.command()
 def restart(tool: ToolName) -> None:
     """Stop a tool, and start it again."""
     with connect() as client:
-        client.tools.restart(_find(client, tool))
+        client.tools.restart(find_tool(client, tool))
 
 
 @app.command("delete", hidden=True)
@@ -138,30 +147,33 @@ def restart(tool: ToolName) -> None:
 def remove(tool: ToolName) -> None:
     """Stop a tool, and remove it with its log and all the files in its workspace."""
     with connect() as client:
-        client.tools.remove(_find(client, tool))
+        client.tools.remove(find_tool(client, tool))
 
 
 @app.command()
 def alias(tool: ToolName, alias: str) -> None:
     """Give a tool another name."""
     with connect() as client:
-        id = _find(client, tool)
+        id = find_tool(client, tool)
         _refuse_if_taken(client, alias, but_by=id)
         client.tools.set_alias(id, alias)
 
 
 @app.command()
-def logs(tool: ToolName) -> None:
+def logs(
+    tool: ToolName, follow: Follow = False, lines: Lines = None, as_json: AsJson = False
+) -> None:
     """Print a tool's recent output."""
-    with connect() as client:
-        print(printable(client.tools.logs(_find(client, tool)).output), end="")
+    from .logs import logs
+
+    logs(tool, lines, follow=follow, as_json=as_json)
 
 
 @app.command()
 def load(tool: ToolName) -> None:
     """Print the functions that a tool offers, as JSON."""
     with connect() as client:
-        print_json(client.tools.load(_find(client, tool)))
+        print_json(client.tools.load(find_tool(client, tool)))
 
 
 @app.command()
@@ -174,7 +186,7 @@ def call(
     """Call one of a tool's functions, and print the result as JSON."""
     values = _parse_object(sys.stdin.buffer.read() if arguments == "-" else arguments)
     with connect() as client:
-        id = _find(client, tool)
+        id = find_tool(client, tool)
         if not stream:
             return print_json(client.tools.call(id, function, values))
         for result in client.tools.stream_call(id, function, values):
@@ -188,10 +200,6 @@ def events() -> None:
     with connect() as client:
         for event in client.tools.events():
             print_json(event, indent=None)
-
-
-def _find(client: "Client", wanted: str) -> str:
-    return choose("tool", wanted, client.tools.statuses(), lambda tool: [tool.id, tool.alias]).id
 
 
 def _refuse_if_taken(client: "Client", alias: str | None, but_by: str | None = None) -> None:

@@ -11,6 +11,7 @@ from attrs import frozen
 from ..state.strict import Tolerant, structure
 from .connection import Connection, segment
 from .errors import ApiError, ConnectionFailed
+from .events import Events
 
 
 @frozen(kw_only=True)
@@ -25,6 +26,15 @@ class AgentStatus(Tolerant):
     turns: int
     cwd: str
     last_used: str
+    name: str
+    model: str
+    cost_usd: float | None = None
+    stalled: bool = False
+    queued: int = 0
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.phase or self.background_commands)
 
 
 @frozen(kw_only=True)
@@ -36,6 +46,7 @@ class Approval(Tolerant):
     action: str
     created_at: str
     expires_at: str
+    reason: str = ""
 
 
 class ChatOptions(TypedDict, total=False):
@@ -81,6 +92,20 @@ class Agents:
         body, headers = {"prompt": prompt, **options}, {"Accept": "text/event-stream"}
         with self._rho.open("POST", "/v1/chat", body=body, headers=headers) as response:
             yield Reply(response)
+
+    @contextmanager
+    def converse(self, prompt: str, **options: Unpack[ChatOptions]) -> Iterator[Events]:
+        """Like `chat`, but with every event of the prompt's turn."""
+        body = {"prompt": prompt, "events": True, **options}
+        with self._rho.open("POST", "/v1/chat", body=body) as response:
+            yield Events(response, response.headers["X-Rho-Session-ID"])
+
+    @contextmanager
+    def follow(self, session_id: str, last_id: str | None = None) -> Iterator[Events]:
+        """A snapshot of the latest turn, or else what came after that id, and then each event."""
+        path = f"/v1/sessions/{segment(session_id)}/events"
+        with self._rho.open("GET", path, headers={"Last-Event-ID": last_id or ""}) as response:
+            yield Events(response, session_id)
 
     def detach(self, prompt: str, **options: Unpack[ChatOptions]) -> str:
         """Returns the session's id once the prompt is stored. The work goes on in the daemon."""

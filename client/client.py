@@ -1,7 +1,8 @@
 """Find the daemon, and hold the connections to it."""
 
 import os
-from typing import Self
+from contextlib import AbstractAsyncContextManager
+from typing import TYPE_CHECKING, Self
 
 import httpx2
 from attrs import frozen
@@ -12,10 +13,14 @@ from .agents import Agents
 from .connection import Connection
 from .errors import DaemonNotRunning, translating_file_errors
 from .keys import Keys
-from .models import Version
+from .models import Json, Version
 from .reviews import Reviews
 from .servers import Servers
+from .sessions import Sessions
 from .tools import ToolChanges, Tools
+
+if TYPE_CHECKING:
+    from .watch import Watch
 
 
 @frozen(kw_only=True)
@@ -42,6 +47,7 @@ class Client:
         self.agents = Agents(self._rho)
         self.keys = Keys(self._opentool)
         self.reviews = Reviews(self._rho)
+        self.sessions = Sessions(self._rho)
         self.servers = Servers(self._opentool)
         self.tools = Tools(self._rho, self._opentool)
 
@@ -71,6 +77,23 @@ class Client:
     def reload(self) -> ToolChanges:
         """Have the daemon read its configuration again."""
         return structure(self._rho.request("POST", "/v1/reload", slow=True), ToolChanges)
+
+    def tree(self) -> Json:
+        """The root of the supervision tree."""
+        root: Json = self._rho.request("GET", "/v1/tree")
+        return root
+
+    def watch(self, *, vitals: bool = False) -> AbstractAsyncContextManager["Watch"]:
+        """Follow the whole daemon, under trio. `vitals` adds CPU and memory."""
+        from .watch import open_watch
+
+        return open_watch(self._rho, vitals=vitals)
+
+    def sign_in_code(self, *, own_user: bool = False) -> str:
+        """For the dashboard, at `/#code=CODE`."""
+        return str(
+            self._rho.request("POST", "/v1/sign-in/code", body={"own_user": own_user})["code"]
+        )
 
     def opentool_version(self) -> Version:
         return structure(self._opentool.request("GET", "/version"), Version)

@@ -88,7 +88,9 @@ class Connection:
                 method,
                 self.url + path,
                 params={name: value for name, value in (query or {}).items() if value is not None},
-                content=None if body is None else json.dumps(body),
+                content=None
+                if body is None
+                else json.dumps(body, ensure_ascii=False).encode(errors="backslashreplace"),
                 headers={"Content-Type": "application/json", **self.headers, **(headers or {})},
                 timeout=httpx2.Timeout(TIMEOUT, read=None if slow else TIMEOUT),
             ) as response:
@@ -101,9 +103,12 @@ class Connection:
         except json.JSONDecodeError:
             raise ConnectionFailed(f"what answers at {self.url} is not the daemon") from None
 
+    def key_refusal(self) -> ApiError:
+        return ApiError(f"the daemon refused the key{self.key_hint}", None, 401)
+
     def _raise_if_refused(self, response: httpx2.Response) -> None:
         if response.status_code == 401:
-            raise ApiError(f"the daemon refused the key{self.key_hint}", None, 401)
+            raise self.key_refusal()
         # Readiness says no with a 503 that is not an error.
         if response.is_error and "error" in (body := json.loads(response.read())):
             raise _error(body, response.status_code)

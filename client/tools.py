@@ -127,8 +127,10 @@ class Tools:
         path = f"/tools/{segment(id)}/alias"
         return structure(self._opentool.request("POST", path, query={"alias": alias}), Tool)
 
-    def logs(self, id: str, cursor: int | None = None) -> LogPage:
-        reply = self._rho.request("GET", f"/v1/tools/{segment(id)}/logs", query={"cursor": cursor})
+    def logs(self, id: str, cursor: int | None = None, *, wait: bool = False) -> LogPage:
+        """With a cursor, `wait` gives the tool a while to write something."""
+        query = {"cursor": cursor, "wait": int(wait)}
+        reply = self._rho.request("GET", f"/v1/tools/{segment(id)}/logs", query=query)
         return structure(reply, LogPage)
 
     def load(self, id: str) -> Json:

@@ -3,6 +3,7 @@ import signal
 
 import pytest
 
+from roost.cli.names import short
 from tests.support.model import HANG, bash, call, say, script
 from tests.support.waiting import until
 
@@ -13,7 +14,7 @@ def test_only_the_reply_goes_to_standard_output_and_a_session_can_be_continued(r
     [session_id] = re.findall(r"--session (\S+)", first.stderr)
     second = roost.cli("chat", "--session", session_id, "more")
     assert (second.stdout, second.stderr) == ("You said: more\n", "")
-    assert re.search(rf"{session_id} +idle +completed +2", roost.cli("status").stdout)
+    assert re.search(rf"{session_id} +completed +2", roost.cli("status").stdout)
 
 
 def test_terminal_escapes_in_a_reply_stay_text(roost):
@@ -52,7 +53,7 @@ def test_its_own_folder_is_the_workspace_and_it_can_detach(roost, tmp_path):
 
 def test_a_cap_is_explained_and_fails_the_command(roost):
     done = roost.cli("chat", "--max-turns", "1", script([call("LS")]))
-    assert (done.returncode, done.stdout) == (1, "[Stopped at the turn limit of 1.]\n")
+    assert (done.returncode, "Stopped at the turn limit of 1." in done.stderr) == (1, True)
 
 
 def test_the_home_is_a_workspace_only_when_it_is_named(roost):
@@ -66,6 +67,8 @@ def test_the_home_is_a_workspace_only_when_it_is_named(roost):
 def test_detached_work_shows_in_status_and_can_be_cancelled(roost):
     prompt = script([bash("sleep 300", background=True)], [{"status": 403}])
     roost.wait_idle(session_id := roost.detach(prompt, autonomy="yolo"))
-    assert re.search(rf"{session_id} +idle +error, 1 in the background", roost.cli("status").stdout)
+    assert re.search(
+        rf"{short(session_id)} +error, 1 in the background", roost.cli("status").stdout
+    )
     assert roost.cli("cancel", session_id).returncode == 0
     assert roost.agent(session_id)["background_commands"] == 0

@@ -33,7 +33,9 @@ def test_a_detached_daemon_is_ready_on_return_and_all_gone_after_stop(detached, 
     detached.configure({"tools": {"t": tool(census.argv("leave-session"))}})
     started = detached.cli("start", "--detach", *FREE_PORTS)
     status = json.loads(detached.cli("status", "--json").stdout)
-    assert started.stdout == f"Roost is running at {status['url']} (pid {status['pid']}).\n"
+    assert started.stdout.startswith(
+        f"Roost is running at {status['url']} (pid {status['pid']}).\n"
+    )
     assert [each["state"] for each in status["tools"]] == ["running"]
 
     census.wait_for(2)

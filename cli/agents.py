@@ -1,0 +1,141 @@
+"""The commands that start, follow and steer agents."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from . import completion
+from .client import connect
+from .errors import CommandError
+from .names import find_session, short
+from .output import AsJson
+from .sessions import SessionName
+from .terminal import tell
+
+app = Typer()
+
+Always = Annotated[bool, Option("--always", help="For such calls in the rest of the session.")]
+
+
+@app.command()
+def chat(
+    prompt: Annotated[
+        str | None, Argument(help="What is piped in follows it. With neither, it is interactive.")
+    ] = None,
+    session: Annotated[
+        str | None,
+        Option(metavar="ID", help="Continue this session.", autocompletion=completion.sessions),
+    ] = None,
+    model: Annotated[str | None, Option(help="Instead of the session's or the default.")] = None,
+    autonomy: Annotated[
+        str | None,
+        Option(
+            metavar="LEVEL",
+            help="basic reads, semi also edits, full also runs commands.",
+            autocompletion=completion.levels,
+        ),
+    ] = None,
+    approvals: Annotated[
+        bool | None,
+        Option(help="Ask for what is beyond that. By default, on a terminal.", show_default=False),
+    ] = None,
+    workspace: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Where its tools work. By default here.")
+    ] = None,
+    agent: Annotated[str | None, Option(metavar="NAME", help="A persona.")] = None,
+    max_turns: Annotated[int | None, Option(min=1, help="The most replies of the model.")] = None,
+    max_cost: Annotated[float | None, Option(min=0, metavar="USD", help="For each prompt.")] = None,
+    detach: Annotated[
+        bool, Option("--detach", help="Print the session's id, and leave it working.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Talk to an agent. Ctrl-C cancels its reply."""
+    from ..client.agents import ChatOptions
+    from .chat import chat, choose_workspace
+
+    options = ChatOptions(
+        session_id=session,
+        model=model,
+        autonomy=autonomy,
+        workspace=choose_workspace(workspace),
+        agent=agent,
+        max_turns=max_turns,
+        max_cost_usd=max_cost,
+    )
+    chat(prompt, options, approvals=approvals, detach=detach, as_json=as_json)
+
+
+@app.command()
+def attach(
+    session: SessionName,
+    follow: Annotated[bool, Option("--follow", "-f", help="Stay for later prompts.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Watch a session until it is idle. Ctrl-C leaves it working."""
+    from .chat import attach
+
+    attach(session, follow=follow, as_json=as_json)
+
+
+@app.command()
+def cancel(
+    sessions: Annotated[
+        list[str] | None, Argument(metavar="SESSION...", autocompletion=completion.sessions)
+    ] = None,
+    every: Annotated[bool, Option("--all", help="Every session that has any.")] = False,
+) -> None:
+    """End sessions' prompts and background commands, and wait until they are gone."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from ..client import ApiError
+
+    def cancel_one(id: str) -> None:
+        try:
+            client.agents.cancel(id, queued_too=True)
+            print(f"Cancelled {short(id)}.\n", end="")
+        except ApiError as error:
+            if not (every and error.status == 404):  # It has just ended by itself.
+                raise
+
+    if bool(sessions) == every:
+        raise CommandError("name a session, or give --all", 2)
+    with connect() as client, ThreadPoolExecutor(32) as together:  # Each may have a grace period.
+        ids = {find_session(client, each) for each in sessions or []}
+        if every and not (ids := {a.session_id for a in client.agents.statuses() if a.is_busy}):
+            tell("Nothing is working.")
+        for cancelling in [together.submit(cancel_one, id) for id in ids]:
+            cancelling.result()
+
+
+@app.command()
+def approve(
+    id: Annotated[
+        str | None,
+        Argument(help="Without it, show those that wait.", autocompletion=completion.approvals),
+    ] = None,
+    always: Always = False,
+    as_json: AsJson = False,
+) -> None:
+    """Allow a call that is waiting."""
+    from .approvals import answer, list_approvals
+
+    if id is not None:
+        answer(id, allow=True, always=always)
+    elif always:
+        raise CommandError("name the call to allow; `roost approve` shows them", 2)
+    else:
+        list_approvals(as_json=as_json)
+
+
+@app.command()
+def deny(
+    id: Annotated[str, Argument(autocompletion=completion.approvals)],
+    reason: Annotated[str, Argument(help="For the model.", show_default=False)] = "",
+    always: Always = False,
+) -> None:
+    """Refuse a call that is waiting."""
+    from .approvals import answer
+
+    answer(id, allow=False, always=always, reason=reason)

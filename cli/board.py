@@ -1,0 +1,126 @@
+"""The state of the daemon as text and tables, for `roost status` and `roost top`."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from ..client.models import Json
+from ..client.watch import Watch
+from .calls import gist
+from .names import short
+from .output import age_of, count, make_table, money, size
+from .terminal import one_line
+
+_TOOL_ORDER = ["failed", "backoff", "starting", "stopping", "running", "stopped"]
+_OUTPUT_LINES = 3
+
+
+def heading(watch: Watch, url: str) -> Iterator[Text]:
+    daemon = watch.daemon
+    about = f" at {url}, pid {daemon['pid']}, up {_age(daemon['started_at'])}"
+    yield Text.assemble((f"Roost {daemon['version']}", "bold"), about)
+    spent = money(daemon["cost_today_usd"])
+    if (cap := daemon["max_daily_cost_usd"]) is not None:
+        spent += f" of {money(cap)}"
+    unpriced = daemon["unpriced_requests_today"]
+    facts = [f"{spent} today" + f" and {count(unpriced, 'unpriced request')}" * bool(unpriced)]
+    if watch.vitals:
+        cpu, memory = _figures(watch.vitals["total"])
+        facts.append(
+            f"{cpu} CPU and {memory} in {count(watch.vitals['total']['processes'], 'process')}"
+        )
+    yield Text("; ".join(facts), "dim")
+
+
+def attention(watch: Watch, *, with_output: bool) -> Iterator[Text]:
+    if problem := watch.daemon["not_ready"]:
+        yield _line(f"Chat is not ready: {problem}", "yellow")
+    for call in watch.rows("approvals"):
+        what = f"{call['tool']} {gist(call['arguments'])}"
+        yield _line(
+            f"Approval {short(call['id'])} in {short(call['session_id'])}: {what}", "yellow"
+        )
+    for tool in watch.rows("tools"):
+        if tool["state"] in ("backoff", "failed"):
+            yield _line(f"{tool['alias']}: {tool['reason']}", "red")
+            lines = (tool["last_output"] or "").strip().splitlines()[-_OUTPUT_LINES:]
+            yield from (_line(f"  {line}", "dim") for line in lines if with_output)
+    for job in watch.rows("jobs"):
+        if job["state"] == "running":
+            percent = f" ({100 * job['done'] // job['total']}%)" if job["total"] else ""
+            yield _line(f"{job['kind']} of {job['subject']}{percent}: {job['stage']}", "cyan")
+
+
+def is_busy(session: Json) -> bool:
+    return bool(session["phase"] or session["background_commands"])
+
+
+def session_table(watch: Watch, most: int) -> Iterator[RenderableType]:
+    def urgency(session: Json) -> tuple[object, ...]:
+        # Busy ones by id, or they would change places at each step.
+        waits = session["phase"] == "approval", session.get("stalled", False), is_busy(session)
+        return *waits, session["session_id" if is_busy(session) else "last_used"]
+
+    rows = [
+        (
+            *(short(s["session_id"]), _doing(s), s["turns"], money(s["cost_usd"])),
+            *(*_vitals(watch, "sessions", s["session_id"]), _age(s["last_progress"]), s["name"]),
+        )
+        for s in sorted(watch.rows("sessions"), key=urgency, reverse=True)
+    ]
+    headings = ["SESSION", "STATE", "TURNS", "COST", "CPU", "MEMORY", "QUIET", "NAME"]
+    return _table(headings, rows, most)
+
+
+def tool_table(watch: Watch, most: int) -> Iterator[RenderableType]:
+    rows = [
+        (
+            *(t["alias"], t["state"], t["pid"], _age(t["started_at"]), t["restarts"]),
+            *(*_vitals(watch, "tools", t["id"]), t["protocol"]),
+        )
+        for t in sorted(watch.rows("tools"), key=lambda t: _TOOL_ORDER.index(t["state"]))
+    ]
+    headings = ["TOOL", "STATE", "PID", "UP", "RESTARTS", "CPU", "MEMORY", "PROTOCOL"]
+    return _table(headings, rows, most)
+
+
+def _table(
+    headings: list[str], rows: Sequence[Sequence[object]], most: int
+) -> Iterator[RenderableType]:
+    if rows:
+        yield Text()
+        yield make_table(headings, rows[:most])
+    if len(rows) > most:
+        yield Text(f"and {len(rows) - most} more", "dim")
+
+
+def _doing(session: Json) -> str:
+    """Its phase, or else how it last stopped."""
+    state = session["phase"] or session.get("stop_reason", "idle")
+    queued, commands = session.get("queued", 0), session["background_commands"]
+    return ", ".join(
+        [
+            "stalled" if session.get("stalled") else state,
+            *[f"{queued} queued"] * bool(queued),
+            *[f"{commands} in the background"] * bool(commands),
+        ]
+    )
+
+
+def _vitals(watch: Watch, kind: str, id: str) -> tuple[str | None, str | None]:
+    vitals = watch.vitals and watch.vitals[kind].get(id)
+    return _figures(vitals) if vitals else (None, None)
+
+
+def _figures(vitals: Json) -> tuple[str, str]:
+    return f"{vitals['cpu_percent']:.0f}%", size(vitals["memory_bytes"])
+
+
+def _age(time: str | None) -> str | None:
+    return age_of(datetime.fromisoformat(time)) if time else None
+
+
+def _line(text: str, style: str) -> Text:
+    return Text(one_line(text), style)
