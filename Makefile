@@ -21,6 +21,7 @@ run: $(UV)
 	@echo '  . $(VENV)/bin/activate'
 	@echo '  roost tool call notes remember '\''{"text": "The spare key is under the mat"}'\'
 	@echo '  roost tool call notes search '\''{"words": "keys"}'\'
+	@echo '  roost open            watch it all in a browser; or `roost top`, here'
 	@echo '  roost status          see the tools and their pids; kill one and look again'
 	@echo '  roost chat "Hello"    needs a model, and says how to add one'
 	@echo '  roost stop            end the daemon and everything under it'
