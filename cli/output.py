@@ -65,7 +65,9 @@ def money(dollars: float | None) -> str:
 
 
 def size(bytes: int) -> str:
-    return f"{bytes / 2**30:,.1f} GiB" if bytes >= 2**30 else f"{bytes / 2**20:.0f} MiB"
+    if bytes >= 2**30:
+        return f"{bytes / 2**30:,.1f} GiB"
+    return f"{bytes / 2**20:.0f} MiB" if bytes >= 2**20 else f"{bytes / 2**10:.0f} KiB"
 
 
 def age(seconds: float | None) -> str | None:

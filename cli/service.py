@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,9 +9,14 @@ from pathlib import Path
 from ..state.home import Home
 from ..state.presets import FILE_SUFFIX
 from .errors import CommandError
-from .terminal import tell
 
 _UNIT = """\
+# Save this as ~/.config/systemd/user/roost.service, and then:
+#   roost stop
+#   systemctl --user daemon-reload
+#   systemctl --user enable --now roost
+#   loginctl enable-linger    # so that it runs while you are logged out
+
 [Unit]
 Description=Roost, which supervises AI agents and their tools
 
@@ -34,15 +38,6 @@ TimeoutStopSec=120
 [Install]
 WantedBy=default.target
 """
-
-_ADVICE = """\
-To install it, with providers' keys in {secrets}:
-  mkdir -p ~/.config/systemd/user
-  roost service{options} > ~/.config/systemd/user/roost.service
-  roost stop
-  systemctl --user daemon-reload
-  systemctl --user enable --now roost
-  loginctl enable-linger    # so that it runs while you are logged out"""
 
 
 def print_unit(
@@ -66,8 +61,6 @@ def print_unit(
         secrets=str(secrets).replace("%", "%%"),
     )
     print(unit, end="")
-    if sys.stdout.isatty():
-        tell("\n" + _ADVICE.format(secrets=secrets, options=f" {shlex.join(options)}".rstrip()))
 
 
 def _command(program: str, *arguments: str) -> str:

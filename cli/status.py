@@ -38,7 +38,7 @@ def tree(*, as_json: bool) -> None:
         root = client.tree()
     if as_json:
         return print_json(root)
-    return print_table(["NAME", "STATE", "PID", "UP", "RESTARTS", "CPU", "MEMORY"], _rows(root))
+    return print_table(["NAME", "STATE", "UP", "RESTARTS", "CPU", "MEMORY"], _rows(root))
 
 
 async def look_once(client: Client, *, vitals: bool = True) -> Watch:
@@ -65,11 +65,12 @@ def _as_json(watch: Watch) -> Json:
 
 def _rows(node: Json, lead: str = "", indent: str = "") -> Iterator[list[object]]:
     name = short(node["name"]) if node["kind"] == "session" else node["name"]
-    is_many = node["kind"] == "process" and node["processes"] > 1
+    if pid := node.get("pid"):
+        name += f" {pid}" + f" +{node['processes'] - 1}" * (node["processes"] > 1)
     figures = f"{node['cpu_percent']:.0f}%", size(node["memory_bytes"])
     yield [
-        lead + name + f" +{node['processes'] - 1}" * is_many,
-        *(node["state"], node.get("pid"), age(node["uptime_seconds"]), node["restarts"]),
+        lead + name,
+        *(node["state"], age(node["uptime_seconds"]), node["restarts"]),
         *(figures if node["processes"] else (None, None)),
     ]
     for child in node["children"]:

@@ -28,13 +28,13 @@ def test_status_and_tree_have_what_runs_and_what_it_uses(daemon, model):
     session_id = daemon.detach(script([bash("make deploy")]), approvals=True)
     daemon.wait_phase(session_id, "approval")
     table, pid = output(daemon, "status"), daemon.tool("site")["pid"]
-    assert re.search(rf"(?m)^site +running +{pid} +\d+s +0 +\d+% +\d+ MiB", table)
+    assert re.search(rf"(?m)^site +running +{pid} +\d+s +0 +\d+% +\d+ [KM]iB", table)
     assert re.search(rf"(?m)^{short(session_id)} +approval ", table)
     assert re.search(rf"(?m)^Approval \w+ in {short(session_id)}: Bash make deploy$", table)
 
     status = as_json(daemon, "status")
     assert (status["tools"][0]["memory_bytes"] > 0, len(status["approvals"])) == (True, 1)
-    assert re.search(rf"└─ site +running.*\n.*└─ sleep +running +{pid} ", output(daemon, "tree"))
+    assert re.search(rf"└─ site +running.*\n.*└─ sleep {pid} +running ", output(daemon, "tree"))
     assert as_json(daemon, "tree")["name"] == "roost"
     with daemon.interruptible_cli("top", "--json") as top:
         assert json.loads(top.stdout.readline())["approvals"] == status["approvals"]
