@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_APPLIED_LIVE = {"log_level", "build_timeout", "auto_restore", "cert", "key", "names"}
+_APPLIED_LIVE = {"log_level", "build_timeout", "auto_restore", "cert", "key"}
 _RELOAD_PATIENCE = 3
 _PLAIN_PROGRAM_TRIAL = 1
 """Seconds. With no protocol and no probe, it is ready before it has had the time to fail."""

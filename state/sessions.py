@@ -75,10 +75,17 @@ def page(db: Connection, offset: int, limit: int) -> list[SessionRecord]:
 
 
 def search(db: Connection, text: str, offset: int, limit: int) -> list[SessionRecord]:
-    """Those with the text in their id or name, latest first. Only ASCII ignores letter case."""
-    query = """SELECT * FROM sessions WHERE instr(lower(id || ' ' || name), lower(?))
+    """Those with the text in their id or name, in any letter case, latest first."""
+    query = """SELECT * FROM sessions WHERE id || ' ' || name GLOB ?
                ORDER BY last_used DESC LIMIT ? OFFSET ?"""
-    return [SessionRecord(**row) for row in db.execute(query, (text, limit, offset))]
+    pattern = f"*{''.join(map(_either_case, text))}*"
+    return [SessionRecord(**row) for row in db.execute(query, (pattern, limit, offset))]
+
+
+def _either_case(character: str) -> str:
+    """SQLite's own LIKE and lower() know only ASCII."""
+    forms = {form for form in (character, character.lower(), character.upper()) if len(form) == 1}
+    return f"[{''.join(forms)}]" if len(forms) > 1 or character in "*?[" else character
 
 
 def append(db: Connection, session_id: str, message: Message) -> SessionRecord:

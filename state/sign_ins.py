@@ -21,7 +21,7 @@ CODE_LIFETIME = 600
 TOKEN_LIFETIME = 30 * 86400
 MAX_CODES = 100
 
-_TOKEN = re.compile(r"(browser\.([0-9]{1,12})\.([0-9]{1,10}|any))\.([0-9a-f]{64})")
+_TOKEN = re.compile(r"(browser\.([0-9]{1,12})\.([0-9]{1,10}|remote))\.([0-9a-f]{64})")
 
 
 @frozen
@@ -31,9 +31,7 @@ class Pass:
     text: str
     expires_at: float
     user: int | None
-
-    def admits(self, user: int | None) -> bool:
-        return self.user in (None, user)
+    """For a code, None is anybody. For a token, it is a caller who cannot be known, as over TLS."""
 
 
 class SignIns:
@@ -55,7 +53,7 @@ class SignIns:
         code = next((each for each in self._codes if is_among(presented, [each.text])), None)
         if code is None or code.expires_at < time.time():
             raise CodeRefused("that link has been used or has expired; `roost open` gives another")
-        if not code.admits(user):
+        if code.user not in (None, user):
             raise CodeRefused(
                 "that link is for another OS user; `roost open --print` gives one for any browser"
             )
@@ -65,7 +63,7 @@ class SignIns:
             self._secret = secret.encode()
         self._codes.remove(code)
         expires_at = int(time.time()) + TOKEN_LIFETIME
-        claim = f"browser.{expires_at}.{'any' if user is None else user}"
+        claim = f"browser.{expires_at}.{'remote' if user is None else user}"
         return Pass(f"{claim}.{self._sign(claim)}", expires_at, user)
 
     def check(self, presented: str) -> Pass | None:
@@ -75,7 +73,7 @@ class SignIns:
         claim, expires_at, user, signature = parts.groups()
         if not is_among(signature, [self._sign(claim)]) or int(expires_at) < time.time():
             return None
-        return Pass(presented, int(expires_at), None if user == "any" else int(user))
+        return Pass(presented, int(expires_at), None if user == "remote" else int(user))
 
     def revoke_all(self) -> None:
         self._secret, self._codes = b"", []

@@ -47,7 +47,7 @@ async def anyone() -> None:
 async def key_holder() -> None:
     """A browser that has signed in counts as one."""
     if token := _sign_ins().check(_presented()):
-        if token.user is None or token.admits(await calling_user()):
+        if token.user == await calling_user():
             return
         raise Unauthorized("unauthorized")
     await key_itself()

@@ -13,7 +13,7 @@ from quart_trio.wrappers import TrioRequest
 
 from .access import KEY_SETTING, SIGN_INS_SETTING, Rule, refuse_web_pages, rule_of
 from .door import Door
-from .exchange import Exchange
+from .exchange import Exchange, send_unless_refused
 from .headers import add_standard_headers
 from .metrics import count_response, start_timing
 from .peer import incoming
@@ -62,6 +62,8 @@ class App(QuartTrio):
         if scope["type"] == "http":
             _exchange.set(exchange := Exchange(receive, send, self._body_limit(scope["path"])))
             receive, send = exchange.receive, exchange.send
+        else:
+            send = partial(send_unless_refused, send)
         with ExitStack() as clean_up:
             _clean_up.set(clean_up)
             await super().asgi_app(scope, receive, send)

@@ -37,9 +37,9 @@ class Door:
         self._reported: set[str] = set()
 
     def adopt(self, config: TlsConfig | None) -> None:
-        """Without one, a port that is already open keeps the certificate that it has."""
+        """A port that is open keeps its names, and with no `config` its certificate too."""
         if config:
-            self._tls, self.tls_names = server_context(config), config.names
+            self._tls, self.tls_names = server_context(config), self.tls_names or config.names
 
     def tls(self) -> ssl.SSLContext:
         assert self._tls

@@ -1,5 +1,8 @@
 """The ASGI messages of one request, adjusted where Quart and Hypercorn get in each other's way."""
 
+from contextlib import suppress
+
+import h11
 import trio
 from hypercorn.typing import (
     ASGIReceiveCallable,
@@ -53,3 +56,9 @@ class Exchange:
                 with trio.move_on_after(_LINGER):
                     await self._uploaded.wait()
         await self._send(event)
+
+
+async def send_unless_refused(send: ASGISendCallable, event: ASGISendEvent) -> None:
+    """Hypercorn refuses a WebSocket that speaks too early, and does not tell the app."""
+    with suppress(h11.LocalProtocolError):
+        await send(event)

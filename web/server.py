@@ -11,10 +11,11 @@ import ssl
 from collections.abc import Callable
 from typing import cast
 
+import h11
 import trio
 from hypercorn.app_wrappers import ASGIWrapper
 from hypercorn.config import Config
-from hypercorn.events import Event, Updated
+from hypercorn.events import Event, RawData, Updated
 from hypercorn.trio.tcp_server import TCPServer
 from hypercorn.trio.worker_context import WorkerContext
 from hypercorn.typing import ASGIFramework, ConnectionState
@@ -29,6 +30,7 @@ _UNREAD_TIMEOUT_MS = 60_000
 _SHUTDOWN_GRACE = 1.0
 _HANDSHAKE_TIMEOUT = 10
 _WEBSOCKET_MESSAGE_SIZE = 4096
+_MESSAGE_TOO_BIG = b"\x88\x02\x03\xf1"  # A close frame with code 1009.
 
 MAX_TLS_CONNECTIONS = 1000
 """On one port. Anyone on the network can open them, and each takes a descriptor."""
@@ -118,7 +120,9 @@ class _Connection(TCPServer):
         try:
             with self._scope:
                 await self.run()
-        except Exception:
+        except* (UnicodeDecodeError, h11.LocalProtocolError) as faults:
+            logger.debug("a WebSocket's handshake was malformed: %r", faults.exceptions[0])
+        except* Exception:
             logger.exception("a connection failed")
         finally:
             self.closed.set()
@@ -131,6 +135,9 @@ class _Connection(TCPServer):
         # A response that finishes just after its client has gone would start the timer again.
         if not (self._client_has_gone and isinstance(event, Updated)):
             await super().protocol_send(event)
+        if isinstance(event, RawData) and event.data == _MESSAGE_TOO_BIG:
+            self.abort()  # Hypercorn says that it closes, but goes on collecting the message.
+            await trio.lowlevel.checkpoint()
 
     async def _read_data(self) -> None:
         await super()._read_data()

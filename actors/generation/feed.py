@@ -1,6 +1,6 @@
 """Everything that happens in one session, for any number of readers."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from attrs import frozen
 
@@ -41,7 +41,9 @@ class Snapshot:
 class Feed:
     """It holds only what is not stored yet. A snapshot reads the rest from the store."""
 
-    def __init__(self, store: Store, record: SessionRecord) -> None:
+    def __init__(self, store: Store, record: SessionRecord, keep: Callable[[], None]) -> None:
+        self.keep = keep
+        """For whoever lets go of it, so that it stays in memory for a while."""
         self.journal = Journal[Event](EVENTS_KEPT, weigh=lambda event: event.weight())
         self.position = record.message_count
         """Of the next message."""
@@ -60,6 +62,7 @@ class Feed:
 
     def leave(self) -> None:
         self._prompts -= 1
+        self.keep()
         if not self._prompts:
             self.journal.append(Idle())
 
@@ -103,20 +106,25 @@ class Feed:
         del self._waiting[settled.id]
         self.journal.append(settled)
 
-    async def snapshot(self, ended_before: int | None = None) -> Snapshot:
-        """Of the latest turn, or of the one that ended just before that position."""
+    async def snapshot(self) -> Snapshot:
+        """Of the latest turn."""
         # All of this before the read, which sees no further than the feed had got.
-        cursor, working, before = self.journal.end, self._prompts > 0, ended_before or self.position
-        is_open = self._in_a_turn and not ended_before
-        unstored = [] if ended_before else self._unstored()
-
-        found = await self._store.read(
-            sessions.turn_before, self._session_id, before, SNAPSHOT_MESSAGES, SNAPSHOT_SIZE
-        )
+        cursor, working, is_open = self.journal.end, self._prompts > 0, self._in_a_turn
+        unstored, found = self._unstored(), await self._turn_before(position := self.position)
         events = [event for stored in found for event in events_of(stored)] + unstored
         if found and not is_open and (reason := found[-1].stop_reason):
             events.append(Ended(reason, found[-1].stop_detail))
-        return Snapshot(cursor, found[0].position if found else before, events, working)
+        return Snapshot(cursor, found[0].position if found else position, events, working)
+
+    async def recall(self, position: int, cursor: int) -> Snapshot:
+        """Of an earlier turn, as it stood at that position and cursor."""
+        found = await self._turn_before(position)
+        events = [event for stored in found for event in events_of(stored)]
+        return Snapshot(cursor, found[0].position if found else position, events, working=True)
+
+    async def _turn_before(self, position: int) -> list[StoredMessage]:
+        bounds = SNAPSHOT_MESSAGES, SNAPSHOT_SIZE
+        return await self._store.read(sessions.turn_before, self._session_id, position, *bounds)
 
     def _unstored(self) -> list[Event]:
         drafts = (Reasoning, self._thoughts), (Text, self._text)

@@ -18,6 +18,7 @@ from .agent import Agent
 from .budget import CapReached
 from .engine import Engine
 from .events import Ended
+from .feed import Snapshot
 from .progress import Phase, Progress
 from .prompt import Prompt, Setup
 from .transcript import Transcript
@@ -55,6 +56,8 @@ class Generation:
         self.session_id = transcript.record.id
         self.fence = prompt.fence
         self.feed = transcript.feed
+        self.ended_at: int | None = None
+        """The feed's cursor just after its end."""
         self._prompt = prompt
         self._setup = setup
         self._engine = engine
@@ -86,11 +89,6 @@ class Generation:
         return Ended(
             outcome.stop_reason, _explain(outcome.error) if outcome.error else outcome.detail
         )
-
-    @property
-    def position(self) -> int:
-        """Of the message that follows its latest."""
-        return self._transcript.record.message_count
 
     @property
     def is_stalled(self) -> bool:
@@ -125,6 +123,12 @@ class Generation:
         if not self._transcript.begun:
             await self.wait_ended()
         return self._transcript.began_at
+
+    async def snapshot(self) -> Snapshot:
+        """Of its own turn, but for the end, even if later ones have begun."""
+        if self.ended_at is None:
+            return await self.feed.snapshot()
+        return await self.feed.recall(self._transcript.record.message_count, self.ended_at - 1)
 
     async def wait_ended(self) -> None:
         await self._progress.life.wait_ended()
@@ -193,8 +197,9 @@ class Generation:
         GENERATIONS.labels(reason).inc(self._transcript.accepted)
         self._progress.advance(Phase.ENDED)
         self._progress.text.close()
-        if self._transcript.begun or (self._transcript.accepted and reason is StopReason.ERROR):
+        if self._transcript.begun or (self._transcript.accepted and self._turn.is_set() and error):
             self.feed.end_turn(self.ending)
+        self.ended_at = self.feed.journal.end
         if self._transcript.accepted:
             self.feed.leave()
 

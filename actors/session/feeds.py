@@ -1,6 +1,7 @@
 """Which sessions have a feed in memory."""
 
 from collections import OrderedDict
+from functools import partial
 from weakref import WeakValueDictionary
 
 from ...state.records import SessionRecord
@@ -25,11 +26,9 @@ class Feeds:
 
     def of(self, record: SessionRecord) -> Feed:
         key = record.id, record.created_at
-        feed = self._all.get(key) or Feed(self._store, record)
-        self._all[key] = self._latest[key] = feed
-        self._latest.move_to_end(key)
-        if len(self._latest) > FEEDS_KEPT:
-            self._latest.popitem(last=False)
+        feed = self._all.get(key) or Feed(self._store, record, partial(self._keep, key))
+        self._all[key] = feed
+        self._keep(key)
         return feed
 
     def delete(self, session_id: str) -> None:
@@ -41,6 +40,13 @@ class Feeds:
     def close(self) -> None:
         for key, feed in list(self._all.items()):
             self._close(key, feed)
+
+    def _keep(self, key: _Key) -> None:
+        if feed := self._all.get(key):
+            self._latest[key] = feed
+            self._latest.move_to_end(key)
+        if len(self._latest) > FEEDS_KEPT:
+            self._latest.popitem(last=False)
 
     def _close(self, key: _Key, feed: Feed) -> None:
         feed.journal.close()

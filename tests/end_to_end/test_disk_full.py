@@ -8,6 +8,7 @@ import pytest
 
 from roost.actors.review.reviews import AT_ONCE
 from tests.support.daemon import tool, with_model
+from tests.support.feeds import converse, follow, types
 from tests.support.model import HANG, bash, say, script
 from tests.support.opentool import refusal
 from tests.support.programs import Census, require
@@ -68,6 +69,19 @@ def test_a_pull_or_an_import_that_does_not_fit_says_so_and_gives_the_room_back(s
     [(_, error)] = api.frames("/tools/create", serverId=api.get("/servers/list")[0]["id"])
     assert "the disk is full" in error["error"]
     assert list((small_disk.files / "staging").iterdir()) == []
+
+
+def test_a_queued_prompt_that_fails_does_not_end_the_turn_of_another(small_disk):
+    with converse(small_disk, script([HANG])) as running:
+        small_disk.wait_phase(session_id := running.session_id, "waiting")
+        with converse(small_disk, "queued", session_id=session_id):
+            fill(small_disk)
+        until(lambda: "queued" not in small_disk.agent(session_id))
+        with follow(small_disk, session_id) as feed:
+            assert types(next(feed)["events"]) == ["prompt"]
+            small_disk.cancel(session_id)
+            assert types(feed.until("idle")).count("end") == 1
+        assert types(running).count("end") == 1
 
 
 def test_a_reply_that_cannot_be_saved_is_not_called_done(small_disk, model):

@@ -87,9 +87,9 @@ def test_schemathesis_finds_no_server_error_and_no_reply_off_its_schema(daemon, 
     session_id = daemon.chat(script([call("LS"), bash("true")]))["session_id"]
     daemon.detach(script([bash("true")]), approvals=True)
 
-    # Random ids find nothing, so the reads that end, and the tool routes, get real ones.
+    # Random ids find nothing, so the reads and the tool routes get real ones.
     real_ids = [
-        ({"include-name-regex": "^GET /v1/sessions/(?!.*events)"}, session_id),
+        ({"include-name-regex": "^GET /v1/sessions/"}, session_id),
         ({"include-name": "GET /v1/review/{id}"}, str(review["id"])),
         ({"include-path-regex": "^/v1/tools/.*/"}, "t"),
     ]
@@ -105,14 +105,15 @@ def test_schemathesis_finds_no_server_error_and_no_reply_off_its_schema(daemon, 
     (tmp_path / "schemathesis.toml").write_text(tomli_w.dumps(settings))
     command = [ROOST.with_name("schemathesis"), "run", f"{daemon.discovery['url']}/openapi.json"]
     options = f"--seed=1 --max-examples=15 --phases=coverage,fuzzing --checks={','.join(CHECKS)}"
+    endless = "--exclude-path=/v1/sessions/{id}/events"
     run = subprocess.run(
-        [*command, *options.split(), "--suppress-health-check=all", "--no-color"],
+        [*command, *options.split(), "--suppress-health-check=all", "--no-color", endless],
         cwd=tmp_path,
         env={"HOME": str(tmp_path)},
         capture_output=True,
         text=True,
     )
     assert run.returncode == 0, run.stdout + run.stderr
-    # It leaves out the route that it read the document from.
-    assert f"Tested: {len(operations(daemon.get('/openapi.json'))) - 1}\n" in run.stdout
+    # It also leaves out the route that it read the document from.
+    assert f"Tested: {len(operations(daemon.get('/openapi.json'))) - 2}\n" in run.stdout
     assert daemon.get("/v1/stats")["total_messages"] > 20, "few chats got past validation"

@@ -11,6 +11,13 @@ from roost.supervisor import open_helpers
 
 from .waiting import DEADLINE
 
+UPGRADE = {
+    "Connection": "Upgrade",
+    "Upgrade": "websocket",
+    "Sec-WebSocket-Key": "A" * 22 + "==",
+    "Sec-WebSocket-Version": "13",
+}
+
 
 class Feed:
     def __init__(self, response):

@@ -7,6 +7,7 @@ attribute is a link's address, a list's first number, a cell's alignment or a co
 from collections.abc import Iterator, Sequence
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 
 Step = str | tuple[str, str] | None
@@ -14,16 +15,38 @@ Step = str | tuple[str, str] | None
 _parser = MarkdownIt("js-default", {"maxNesting": 50})
 
 
-def parse(text: str) -> tuple[list[list[Step]], list[int]]:
-    """The steps of each block at the top, and the line where each of them starts."""
+class _OutOfProportion(Exception):
+    """A table pads its short rows, and each use of a link's definition repeats its address."""
+
+
+class _Tokens(list[Token]):
+    def __init__(self, most: int) -> None:
+        self._most = most
+
+    def append(self, token: Token) -> None:
+        if len(self) >= self._most:
+            raise _OutOfProportion
+        super().append(token)
+
+
+def parse(text: str) -> dict[str, object] | None:
+    """The steps of each block at the top, and the line where each starts. None if they are huge."""
+    state = StateCore(text, _parser, {})
+    state.tokens = _Tokens(len(text) + 100)
+    try:
+        _parser.core.process(state)
+    except _OutOfProportion:
+        return None
+
     blocks: list[list[Step]] = []
     lines = []
-    for token in _parser.parse(text):
+    for token in state.tokens:
         if token.level == 0 and token.nesting >= 0:
             blocks.append([])
             lines.append(token.map[0] if token.map else 0)
         blocks[-1] += _steps([token])
-    return blocks, lines
+    size = sum(len(step[1]) for block in blocks for step in block if isinstance(step, tuple))
+    return {"blocks": blocks, "lines": lines} if size <= 20 * len(text) else None
 
 
 def _steps(tokens: Sequence[Token]) -> Iterator[Step]:

@@ -14,6 +14,7 @@ from ..errors import RequestError
 from ..inputs import read_json
 
 BLUEPRINT = "page"
+MAX_TEXTS = 200
 MAX_MARKDOWN = 100_000
 """Characters in one request. The page shows a longer text as it is."""
 
@@ -54,15 +55,17 @@ def dashboard_routes() -> Blueprint:
 
     @routes.post("/markdown")
     @allow(key_holder)
-    async def markdown() -> list[Json]:
+    async def markdown() -> list[Json | None]:
         texts = (await read_json(_Texts)).texts
-        if sum(map(len, texts)) > MAX_MARKDOWN:
-            raise RequestError(f"the texts are over the limit of {MAX_MARKDOWN:,} characters")
+        if len(texts) > MAX_TEXTS or sum(map(len, texts)) > MAX_MARKDOWN:
+            raise RequestError(f"the limit is {MAX_TEXTS} texts and {MAX_MARKDOWN:,} characters")
         await preload(".markdown", str(__package__))
         from .markdown import parse
 
-        parsed = await trio.to_thread.run_sync(lambda: [*map(parse, texts)], limiter=one_at_a_time)
-        return [{"blocks": blocks, "lines": lines} for blocks, lines in parsed]
+        # Abandoned, so that a slow one holds up neither a hang-up nor the daemon's stop.
+        return await trio.to_thread.run_sync(
+            lambda: [*map(parse, texts)], limiter=one_at_a_time, abandon_on_cancel=True
+        )
 
     return routes
 

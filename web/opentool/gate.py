@@ -5,13 +5,12 @@ from collections.abc import Callable
 from functools import partial
 
 from attrs import field, frozen
-from quart import request
 
 from ...state.api_keys import ApiKeys
 from ...state.tokens import HOST_TOKEN_VARIABLE, is_among, spend_sudo_token
 from ..access import has_daemon_key, is_daemon_key, is_known
 from ..errors import Forbidden
-from ..peer import calling_user
+from ..peer import calling_user, incoming
 
 _API_KEY = "x-opentool-api-key"
 _HOST_TOKEN = "x-opentool-host-token"
@@ -45,19 +44,19 @@ class Gate:
             )
 
     async def sudo(self) -> None:
-        if not (token := request.headers.get(_SUDO_TOKEN)):
+        if not (token := incoming().headers.get(_SUDO_TOKEN)):
             raise Forbidden(f"this route needs a single-use token in {_SUDO_TOKEN}")
         spend_sudo_token(token)
 
     def revocation_check(self) -> Callable[[], bool]:
         """For a stream, which may outlast the API key that opened it."""
-        presented = request.headers.get(_API_KEY, "")
+        presented = incoming().headers.get(_API_KEY, "")
         is_revocable = self.api_keys.accepts(presented) and not self._has_host_token()
         return lambda: is_revocable and not self.api_keys.accepts(presented)
 
     def _has_api_key(self) -> bool:
-        return is_known(request.headers.get(_API_KEY, ""), is_daemon_key, self.api_keys.accepts)
+        return is_known(incoming().headers.get(_API_KEY, ""), is_daemon_key, self.api_keys.accepts)
 
     def _has_host_token(self) -> bool:
         tokens = [self.host_token] if self.host_token else []
-        return is_known(request.headers.get(_HOST_TOKEN, ""), partial(is_among, known=tokens))
+        return is_known(incoming().headers.get(_HOST_TOKEN, ""), partial(is_among, known=tokens))

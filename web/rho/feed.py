@@ -2,12 +2,15 @@
 
 import json
 import re
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
+from itertools import takewhile
 from typing import Annotated
 
 from quart import Blueprint
 
-from ...actors.generation import Feed, Generation, Phase, Snapshot
+from ...actors.generation import Feed, Generation, Snapshot
 from ...actors.generation.events import Ended, Event
 from ...actors.session import Sessions
 from ...state.errors import UnknownSession
@@ -15,11 +18,13 @@ from ...state.schema import Json, as_json
 from ...supervisor import NotRunning
 from .. import sse
 from ..access import allow, key_holder, pass_check
+from ..errors import Unauthorized
 from .operation import Header, operation
 
 LastEventId = Annotated[str | None, Header("Last-Event-ID", "To resume after that event")]
 
 _ID = re.compile(r"[0-9]{1,20}")
+_PIECE = 256 * 1024
 _GAP = sse.frame('{"type": "gap"}', "gap")
 
 
@@ -34,65 +39,80 @@ def feed_routes(sessions: Sessions) -> Blueprint:
 
         With an id that is no longer held, a `gap` event comes before the snapshot.
         """
-        feed, is_admitted = await sessions.feed(id), pass_check()
-
-        async def follow(send: sse.Send) -> None:
-            if last_event_id is None:
-                cursor = await _send_snapshot(send, await feed.snapshot())
-            else:
-                cursor = int(last_event_id) if _ID.fullmatch(last_event_id) else 0
-            while True:
-                batch = await feed.journal.read(cursor)
-                if not is_admitted():
-                    return
-                if batch.gap:
-                    cursor = await _send_snapshot(send, await feed.snapshot(), _GAP)
-                    continue
-                await send(_frames(batch.entries, cursor))
-                if batch.last:
-                    return
-                cursor = batch.cursor
-
-        return sse.stream(sse.Produced(follow, sse.HEARTBEAT), {})
+        return _stream(partial(_follow, await sessions.feed(id), last_event_id))
 
     return routes
 
 
 def turn_stream(generation: Generation) -> sse.EventStream:
     """The events of one prompt, up to its `end`."""
-    return sse.stream(sse.Produced(partial(_follow_turn, generation), sse.HEARTBEAT), {})
+    return _stream(partial(_follow_turn, generation))
+
+
+def _stream(produce: Callable[[sse.Send], Awaitable[None]]) -> sse.EventStream:
+    is_admitted = pass_check()
+
+    async def while_admitted(send: sse.Send) -> None:
+        async def send_in_pieces(frames: str) -> None:
+            # Each layer below keeps a copy of what it is given, for as long as the reader stalls.
+            for start in range(0, len(frames), _PIECE):
+                if not is_admitted():
+                    raise Unauthorized
+                await send(frames[start : start + _PIECE])
+
+        with suppress(Unauthorized):
+            await produce(send_in_pieces)
+
+    return sse.stream(sse.Produced(while_admitted, sse.HEARTBEAT), {})
+
+
+async def _follow(feed: Feed, last_id: str | None, send: sse.Send) -> None:
+    try:
+        if last_id is None:
+            cursor = await _send_snapshot(send, feed.snapshot)
+        else:
+            cursor = int(last_id) if _ID.fullmatch(last_id) else 0
+        while True:
+            if (batch := await feed.journal.read(cursor)).gap:
+                cursor = await _send_snapshot(send, feed.snapshot, _GAP)
+                continue
+            await send(_frames(batch.entries, cursor))
+            if batch.last:
+                return
+            cursor = batch.cursor
+    finally:
+        feed.keep()
 
 
 async def _follow_turn(generation: Generation, send: sse.Send) -> None:
-    feed: Feed = generation.feed
-    if (cursor := await generation.wait_turn()) is None:
-        return await send(_frame(_shown(generation.ending), feed.journal.end))
-    while True:
-        batch = await feed.journal.read(cursor)
-        if batch.gap:
-            has_ended = generation.phase is Phase.ENDED
-            snapshot = await feed.snapshot(generation.position if has_ended else None)
-            cursor = await _send_snapshot(send, snapshot, _GAP)
-            if has_ended:
-                return await send(_frame(_shown(generation.ending), cursor))
-            continue
-        events = batch.entries
-        end = next((place for place, each in enumerate(events) if isinstance(each, Ended)), None)
-        await send(_frames(events if end is None else events[: end + 1], cursor))
-        if end is not None:
-            return None
-        cursor = batch.cursor
+    """Its `end` is the generation's own, since the feed may have dropped it or never had it."""
+    cursor = await generation.wait_turn()
+    while cursor is not None and cursor + 1 != generation.ended_at:
+        if (batch := await generation.feed.journal.read(cursor)).gap:
+            cursor = await _send_snapshot(send, generation.snapshot, _GAP)
+        else:
+            events = [*takewhile(lambda event: not isinstance(event, Ended), batch.entries)]
+            await send(_frames(events, cursor))
+            cursor += len(events)
+    await send(_frame(_shown(generation.ending), generation.ended_at or 0))
 
 
-async def _send_snapshot(send: sse.Send, snapshot: Snapshot, lead: str = "") -> int:
+async def _send_snapshot(
+    send: sse.Send, take: Callable[[], Awaitable[Snapshot]], lead: str = ""
+) -> int:
+    cursor, frame = _snapshot_frame(await take(), lead)
+    await send(frame)
+    return cursor
+
+
+def _snapshot_frame(snapshot: Snapshot, lead: str) -> tuple[int, str]:
     shown = {
         "type": "snapshot",
         "start": snapshot.start,
         "working": snapshot.working,
         "events": [*map(_shown, snapshot.events)],
     }
-    await send(lead + _frame(shown, snapshot.cursor))
-    return snapshot.cursor
+    return snapshot.cursor, lead + _frame(shown, snapshot.cursor)
 
 
 def _frames(events: list[Event], after: int) -> str:

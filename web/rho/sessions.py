@@ -17,7 +17,7 @@ from ...state.times import Time, seconds_of, timestamp
 from ...supervisor import NotRunning
 from ..access import allow, key_holder
 from ..errors import RequestError
-from .formats import parse_session_id
+from .formats import Name, parse_session_id
 from .leases import Fence
 from .operation import operation
 from .paging import PageQuery
@@ -31,7 +31,7 @@ class ListQuery(PageQuery):
     """Page through every session, and not only the active ones."""
     latest: bool = False
     """The same, but the latest to be used comes first."""
-    search: str = ""
+    search: Name = ""
     """The same again, but only those with this in their id or name."""
 
 

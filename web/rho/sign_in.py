@@ -7,6 +7,7 @@ from ...state.errors import CodeRefused, DiskFull, FileError
 from ...state.sign_ins import SignIns
 from ...state.times import Time, timestamp
 from ..access import allow, anyone, key_holder, key_itself
+from ..errors import RequestError
 from ..peer import calling_user
 from .formats import Name
 from .operation import operation
@@ -48,7 +49,10 @@ def sign_in_routes(sign_ins: SignIns) -> Blueprint:
     @operation()
     async def make_code(body: CodeRequest) -> Code:
         """A code that signs one browser in, at `/#code=CODE`. A token cannot ask for one."""
-        code = sign_ins.make_code(await calling_user() if body.own_user else None)
+        user = await calling_user() if body.own_user else None
+        if body.own_user and user is None:
+            raise RequestError("own_user cannot be kept, since this caller's OS user is not known")
+        code = sign_ins.make_code(user)
         return Code(code.text, timestamp(code.expires_at))
 
     @routes.post("")

@@ -50,12 +50,13 @@ def watch_routes(overview: Overview, watcher: Watcher) -> Blueprint:
             helpers.start_soon(_ignore_messages)
             if query.vitals:
                 helpers.start_soon(_send_vitals, watcher)
-            sent_at = trio.current_time()
-            while not overview.has_ended:
+            sent_at, is_last = trio.current_time(), False
+            while not is_last:
                 await trio.sleep(INTERVAL)
                 if not is_admitted():
                     return await websocket.close(_POLICY_VIOLATION, "signed out")
-                news = changes(state, state := overview.read(afresh=overview.has_ended))
+                is_last = overview.has_ended
+                news = changes(state, state := overview.read(afresh=is_last))
                 if news or trio.current_time() - sent_at >= HEARTBEAT_INTERVAL:
                     await _send("changes", news)
                     sent_at = trio.current_time()

@@ -10,7 +10,7 @@ import trio
 from trio_websocket import ConnectionClosed, ConnectionRejected
 
 from tests.support.daemon import tool, with_model
-from tests.support.feeds import watch
+from tests.support.feeds import UPGRADE, watch
 from tests.support.mcp import text_of, unruly_mcp
 from tests.support.model import HANG, bash, say, script
 from tests.support.opentool import succeeded, unruly
@@ -88,6 +88,28 @@ async def test_what_a_client_sends_is_ignored(roost):
         with trio.fail_after(30):
             await changes.socket.ping()
         assert [(await changes.next())["type"] for _ in range(2)] == ["snapshot", "vitals"]
+
+
+async def test_a_message_over_the_limit_ends_the_connection(roost):
+    async with watch(roost) as changes:
+        await changes.socket.send_message("x" * 5000)
+        with pytest.raises(ConnectionClosed) as closed:
+            await changes.row("sessions", never=True)
+    assert closed.value.reason.code == 1009
+
+
+def test_a_malformed_handshake_leaves_no_traceback(daemon):
+    head = daemon.start().request_head
+    for sent in (
+        head("GET", "/v1/events", **UPGRADE, Sec_WebSocket_Protocol="é"),
+        head("GET", "/v1/events", **UPGRADE) + b"\x81\x80\0\0\0\0",
+    ):
+        with daemon.connect() as connection:
+            connection.sendall(sent)
+            assert b"HTTP/1.1 5" not in connection.recv(1000)
+    for key in ("", "wrong"):
+        reply = daemon.opentool.http.get("/version", headers=UPGRADE | {"x-opentool-api-key": key})
+        assert reply.is_client_error
 
 
 def test_the_tree_has_each_process_under_its_owner(daemon, model, census):
@@ -181,8 +203,8 @@ def test_a_function_can_be_called_whatever_its_tool_speaks(daemon):
 
 
 def test_sessions_can_be_searched_and_deleted_only_if_unused(roost):
-    old, new = (roost.chat(f"A Needle, {n}")["session_id"] for n in "12")
-    found = roost.get("/v1/agent/status", search="needle")["agents"]
+    old, new = (roost.chat(f"A Nëedle [*], {n}")["session_id"] for n in "12")
+    found = roost.get("/v1/agent/status", search="nËedle [*]")["agents"]
     assert [each["session_id"] for each in found] == [new, old]
 
     def delete(id, since):

@@ -6,8 +6,9 @@ import psutil
 import pytest
 
 from roost.actors.generation.feed import EVENTS_KEPT, SNAPSHOT_MESSAGES
+from roost.actors.session.feeds import FEEDS_KEPT
 from tests.support.daemon import with_model
-from tests.support.feeds import converse, follow, text_in, types
+from tests.support.feeds import UPGRADE, converse, follow, text_in, types
 from tests.support.model import HANG, bash, call, event, say, script, think
 from tests.support.waiting import until
 
@@ -111,12 +112,7 @@ def test_a_subscriber_who_never_reads_costs_nobody_anything(daemon, model):
 
     with daemon.connect() as deaf, daemon.connect() as deaf_to_all:
         deaf.sendall(daemon.request_head("GET", f"/v1/sessions/{session_id}/events"))
-        handshake = {"Sec-WebSocket-Key": "A" * 22 + "==", "Sec-WebSocket-Version": "13"}
-        deaf_to_all.sendall(
-            daemon.request_head(
-                "GET", "/v1/events", Connection="Upgrade", Upgrade="websocket", **handshake
-            )
-        )
+        deaf_to_all.sendall(daemon.request_head("GET", "/v1/events", **UPGRADE))
         with follow(daemon, session_id) as reader:
             next(reader)
             warm = emit(20)
@@ -170,6 +166,27 @@ def test_a_prompt_in_the_queue_gets_only_its_own_turn(roost, model, session_id):
         events = list(feed)
     assert (events[0]["text"], text_in(events)) == ("mine", "You said: mine")
     assert events[-1]["type"] == "end"
+
+
+def test_a_sender_who_falls_behind_gets_its_own_turn_and_can_resume_after_it(roost, session_id):
+    with converse(roost, script([say("x" * 2**16, times=120)]), session_id=session_id) as feed:
+        roost.chat("later", session_id=session_id)
+        events = list(feed)
+    assert types(events)[-3:] == ["gap", "snapshot", "end"]
+    assert text_in(events[-2]["events"]) == "x" * 2**16 * 120
+    assert "end" not in types(events[-2]["events"])
+    with follow(roost, session_id, feed.ids[-1]) as rest:
+        assert text_in(rest.until("end")) == "You said: later"
+
+
+def test_a_reader_of_long_standing_can_resume_however_many_others_came_after_it(roost, session_id):
+    with follow(roost, session_id) as feed:
+        next(feed)
+        for _ in range(FEEDS_KEPT + 5):
+            roost.chat("another")
+    roost.chat("meanwhile", session_id=session_id)
+    with follow(roost, session_id, feed.ids[-1]) as again:
+        assert next(again)["text"] == "meanwhile"
 
 
 def test_a_prompt_that_is_cancelled_in_the_queue_gets_just_an_end(roost, session_id):

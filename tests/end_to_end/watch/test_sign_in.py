@@ -49,7 +49,7 @@ def test_a_token_outlasts_a_restart_but_not_a_new_key(daemon):
 def test_a_token_cannot_be_altered_or_renew_itself(roost):
     token = sign_in(roost)
     kind, expiry, user, signature = token["Authorization"].split(".")
-    for parts in ([kind, "9" + expiry, user, signature], [kind, expiry, "any", signature]):
+    for parts in ([kind, "9" + expiry, user, signature], [kind, expiry, "remote", signature]):
         assert status(roost, {"Authorization": ".".join(parts)}) == 401
     assert roost.http.post("/v1/sign-in/code", headers=token).status_code == 401
     assert status(roost, {"Authorization": make_code(roost)}) == 401

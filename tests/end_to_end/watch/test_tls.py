@@ -68,6 +68,17 @@ def test_only_its_own_names_and_origin_are_admitted(daemon, trust):
     assert daemon.http.get("/v1/tools", headers={"Host": "box.test"}).status_code == 403
 
 
+def test_a_token_from_the_tls_port_works_only_there(daemon, trust):
+    with remote(daemon.start(table()), trust) as client:
+        assert client.post("/v1/sign-in/code", json={"own_user": True}).status_code == 400
+        code = client.post("/v1/sign-in/code").json()["code"]
+        token = {"X-API-Key": client.post("/v1/sign-in", json={"code": code}).json()["token"]}
+        statuses = [
+            each.get("/v1/tools", headers=token).status_code for each in (client, daemon.http)
+        ]
+    assert statuses == [200, 401]
+
+
 def test_over_tls_even_the_daemons_own_user_needs_a_key_for_opentool(daemon, trust):
     url = daemon.start(table(opentool_port=0)).discovery["opentool_tls_url"] + "/tools/list"
     with remote(daemon, trust) as client:
