@@ -41,11 +41,14 @@ def chat(
         Option(help="Ask for what is beyond that. By default, on a terminal.", show_default=False),
     ] = None,
     workspace: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Where its tools work. By default here.")
+        Path | None,
+        Option(metavar="FOLDER", help="Where its tools work. By default the session's, or here."),
     ] = None,
     agent: Annotated[str | None, Option(metavar="NAME", help="A persona.")] = None,
     max_turns: Annotated[int | None, Option(min=1, help="The most replies of the model.")] = None,
-    max_cost: Annotated[float | None, Option(min=0, metavar="USD", help="For each prompt.")] = None,
+    max_cost: Annotated[
+        float | None, Option(min=0, max=10**9, metavar="USD", help="For each prompt.")
+    ] = None,
     detach: Annotated[
         bool, Option("--detach", help="Print the session's id, and leave it working.")
     ] = False,
@@ -53,13 +56,13 @@ def chat(
 ) -> None:
     """Talk to an agent. Ctrl-C cancels its reply."""
     from ..client.agents import ChatOptions
-    from .chat import chat, choose_workspace
+    from .chat import chat
 
     options = ChatOptions(
         session_id=session,
         model=model,
         autonomy=autonomy,
-        workspace=choose_workspace(workspace),
+        workspace=str(workspace.absolute()) if workspace else None,
         agent=agent,
         max_turns=max_turns,
         max_cost_usd=max_cost,
@@ -87,26 +90,27 @@ def cancel(
     every: Annotated[bool, Option("--all", help="Every session that has any.")] = False,
 ) -> None:
     """End sessions' prompts and background commands, and wait until they are gone."""
-    from concurrent.futures import ThreadPoolExecutor
+    from multiprocessing.pool import ThreadPool  # Ctrl-C does not wait for its threads.
 
     from ..client import ApiError
 
-    def cancel_one(id: str) -> None:
+    def cancel_one(id: str) -> str:
         try:
             client.agents.cancel(id, queued_too=True)
-            print(f"Cancelled {short(id)}.\n", end="")
         except ApiError as error:
-            if not (every and error.status == 404):  # It has just ended by itself.
+            if error.status != 404:
                 raise
+            return f"{short(id)} was already idle."
+        return f"Cancelled {short(id)}."
 
     if bool(sessions) == every:
         raise CommandError("name a session, or give --all", 2)
-    with connect() as client, ThreadPoolExecutor(32) as together:  # Each may have a grace period.
+    with connect() as client, ThreadPool(32) as together:  # Each may have a grace period.
         ids = {find_session(client, each) for each in sessions or []}
         if every and not (ids := {a.session_id for a in client.agents.statuses() if a.is_busy}):
             tell("Nothing is working.")
-        for cancelling in [together.submit(cancel_one, id) for id in ids]:
-            cancelling.result()
+        for outcome in together.imap_unordered(cancel_one, ids):
+            print(outcome)
 
 
 @app.command()
@@ -122,7 +126,7 @@ def approve(
     from .approvals import answer, list_approvals
 
     if id is not None:
-        answer(id, allow=True, always=always)
+        answer(id, allow=True, always=always, as_json=as_json)
     elif always:
         raise CommandError("name the call to allow; `roost approve` shows them", 2)
     else:

@@ -18,9 +18,10 @@ from .client import connect
 from .errors import CommandError
 from .names import choose, short
 from .output import print_json
-from .terminal import printable, tell, unambiguous
+from .terminal import tell, unambiguous
 
 _CHECK_INTERVAL = 0.5
+_PASTE_INTERVAL = 0.05
 _ANSWERS = {"y": "yes", "yes": "yes", "a": "always", "always": "always", "n": "no", "no": "no"}
 
 
@@ -43,9 +44,14 @@ def ask_inline(client: Client, id: str) -> None:
     with open("/dev/tty", "rb", buffering=0) as terminal:  # noqa: PTH123
         termios.tcflush(terminal, termios.TCIFLUSH)  # What was typed before it is no answer.
         typed: str | None = ""
-        while typed == "":
-            console.print(Text("y: yes, a: always in this session, n or a reason: no > "), end="")
-            typed = _read_answer(client, id, terminal)
+        try:
+            while typed == "":
+                console.print(
+                    Text("y: yes, a: always in this session, n or a reason: no > "), end=""
+                )
+                typed = _read_answer(client, id, terminal)
+        finally:
+            termios.tcflush(terminal, termios.TCIFLUSH)  # Nor is half an answer a later prompt.
     if typed is None:
         return tell("\nIt has been answered elsewhere, or has expired.")
     word = _ANSWERS.get(typed.lower())
@@ -76,13 +82,19 @@ def list_approvals(*, as_json: bool) -> None:
     )
 
 
-def answer(wanted: str, *, allow: bool, always: bool, reason: str = "") -> None:
+def answer(
+    wanted: str, *, allow: bool, always: bool, reason: str = "", as_json: bool = False
+) -> None:
     with connect() as client:
         if not (waiting := client.agents.approvals()):
             raise CommandError("no call is waiting; it may have expired, or been answered")
         found = choose("approval", wanted, waiting, lambda each: [each.id])
         client.agents.answer(found.id, allow=allow, for_session=always, reason=reason)
-    print(printable(f"{'Allowed' if allow else 'Denied'}: {_action(found)}"))
+    if as_json:
+        return print_json(asdict(found))
+    return print(
+        f"{'Allowed' if allow else 'Denied'}: {unambiguous(' '.join(found.action.split()))}"
+    )
 
 
 def _show(console: Console, approval: Approval) -> None:
@@ -93,17 +105,18 @@ def _show(console: Console, approval: Approval) -> None:
     console.print(Text(unambiguous(" ".join(question.split())), "yellow"))
 
 
-def _action(approval: Approval) -> str:
-    return unambiguous(" ".join(approval.action.split()))
-
-
 def _waiting(client: Client, id: str) -> Approval | None:
     return next((each for each in client.agents.approvals() if each.id == id), None)
 
 
 def _read_answer(client: Client, id: str, terminal: BinaryIO) -> str | None:
-    """None if it stops waiting first. The end of input is a no."""
+    """None if it stops waiting first. Lines that were pasted together are one answer."""
     while not select.select([terminal], [], [], _CHECK_INTERVAL)[0]:
         if _waiting(client, id) is None:
             return None
-    return (terminal.readline() or b"no").decode(errors="replace").strip()
+    lines = [terminal.readline()]
+    while lines[-1] and select.select([terminal], [], [], _PASTE_INTERVAL)[0]:
+        lines.append(terminal.readline())
+    if not lines[0]:
+        raise KeyboardInterrupt  # Ctrl-D is a way to leave, and no answer.
+    return b"".join(lines).decode(errors="replace").strip()

@@ -10,7 +10,7 @@ from ..client.models import Json
 from ..client.watch import Watch
 from .calls import gist
 from .names import short
-from .output import age_of, count, make_table, money, size
+from .output import age_of, count, doing, make_table, money, size
 from .terminal import one_line
 
 _TOOL_ORDER = ["failed", "backoff", "starting", "stopping", "running", "stopped"]
@@ -65,7 +65,7 @@ def session_table(watch: Watch, most: int) -> Iterator[RenderableType]:
 
     rows = [
         (
-            *(short(s["session_id"]), _doing(s), s["turns"], money(s["cost_usd"])),
+            *(short(s["session_id"]), doing(s), s["turns"], money(s["cost_usd"])),
             *(*_vitals(watch, "sessions", s["session_id"]), _age(s["last_progress"]), s["name"]),
         )
         for s in sorted(watch.rows("sessions"), key=urgency, reverse=True)
@@ -94,19 +94,6 @@ def _table(
         yield make_table(headings, rows[:most])
     if len(rows) > most:
         yield Text(f"and {len(rows) - most} more", "dim")
-
-
-def _doing(session: Json) -> str:
-    """Its phase, or else how it last stopped."""
-    state = session["phase"] or session.get("stop_reason", "idle")
-    queued, commands = session.get("queued", 0), session["background_commands"]
-    return ", ".join(
-        [
-            "stalled" if session.get("stalled") else state,
-            *[f"{queued} queued"] * bool(queued),
-            *[f"{commands} in the background"] * bool(commands),
-        ]
-    )
 
 
 def _vitals(watch: Watch, kind: str, id: str) -> tuple[str | None, str | None]:

@@ -11,15 +11,17 @@ if TYPE_CHECKING:
 
 
 _NOT_RUNNING = 3  # What init scripts and systemctl use.
+_WRONG_OPTIONS = "invalid_chat_request", "invalid_workspace"
 
 
 @contextmanager
 def connect() -> Iterator["Client"]:
-    from ..client import Client, ClientError, DaemonNotRunning
+    from ..client import ApiError, Client, ClientError, DaemonNotRunning
 
     try:
         with Client.connect() as client:
             yield client
     except ClientError as error:
-        status = _NOT_RUNNING if isinstance(error, DaemonNotRunning) else 1
+        is_misuse = isinstance(error, ApiError) and error.code in _WRONG_OPTIONS
+        status = _NOT_RUNNING if isinstance(error, DaemonNotRunning) else 2 if is_misuse else 1
         raise CommandError(str(error), status) from None

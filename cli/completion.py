@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from threading import Thread
 from typing import TYPE_CHECKING
 
 from .client import connect
@@ -13,18 +14,26 @@ if TYPE_CHECKING:
 
 Choices = list[tuple[str, str]]
 
+_PATIENCE = 5
+
 
 def _completer(
     find: Callable[["Client"], Iterable[tuple[str, str]]],
 ) -> Callable[[str], Choices]:
-    def complete(incomplete: str) -> Choices:
+    def ask(found: Choices) -> None:
         with suppress(CommandError), connect() as client:
-            return [
-                (name, _plain(remark))
-                for name, remark in find(client)
-                if name.startswith(incomplete) and name == _plain(name).replace(" ", "")
-            ]
-        return []
+            found += find(client)
+
+    def complete(incomplete: str) -> Choices:
+        found: Choices = []
+        asking = Thread(target=ask, args=[found], daemon=True)
+        asking.start()
+        asking.join(_PATIENCE)  # The shell is frozen meanwhile.
+        return [
+            (name, _plain(remark))
+            for name, remark in found
+            if name.startswith(incomplete) and name == _plain(name).replace(" ", "")
+        ]
 
     return complete
 

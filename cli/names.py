@@ -14,6 +14,7 @@ T = TypeVar("T")
 SHORTEST_PREFIX = 4
 _SHOWN = 8
 _CHOICES_SHOWN = 8
+_LONGEST_SEARCH = 256
 _GENERATED = re.compile(r"([a-z]+-)([0-9a-f]{12,})")
 _LISTED_BY = {"session": "sessions list", "approval": "approve"}
 
@@ -24,11 +25,9 @@ def short(id: str) -> str:
 
 def choose(kind: str, wanted: str, items: Collection[T], names: Callable[[T], list[str]]) -> T:
     """The one item that goes by that name. Its names run from its id, which wins, to its best."""
-    found = (
-        [item for item in items if wanted == names(item)[0]]
-        or [item for item in items if wanted in names(item)]
-        or [item for item in items if _is_prefix(wanted, names(item)[0])]
-    )
+    found = [item for item in items if wanted == names(item)[0]] or [
+        item for item in items if wanted in names(item) or _is_prefix(wanted, names(item)[0])
+    ]
     if not found:
         listing = _LISTED_BY.get(kind, f"{kind} list")
         raise CommandError(f"there is no {kind} {wanted!r}; see `roost {listing}`")
@@ -53,7 +52,7 @@ def find_session(client: "Client", wanted: str) -> str:
     except ApiError as error:
         if error.status != 404:
             raise
-    likely = client.sessions.latest(10_000, search=wanted)
+    likely = client.sessions.latest(10_000, search=wanted[:_LONGEST_SEARCH])
     return choose("session", wanted, likely, lambda each: [each.session_id, each.name]).session_id
 
 

@@ -35,6 +35,7 @@ class Narrator:
         if event["type"] != "snapshot":
             return self._take(event)
         self.has_skipped |= self.has_begun and event["start"] > self._position
+        self.has_begun = True
         for each in event["events"]:
             if unseen := self._unseen_part(each):
                 self._take(unseen)

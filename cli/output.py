@@ -2,9 +2,9 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -52,6 +52,19 @@ def make_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> "Re
     from .table import Table
 
     return Table(headings, [["-" if c is None else one_line(str(c)) for c in row] for row in rows])
+
+
+def doing(session: Mapping[str, Any]) -> str:
+    """Its phase, or else how it last stopped."""
+    state = session["phase"] or session.get("stop_reason") or "idle"
+    queued, commands = session.get("queued", 0), session["background_commands"]
+    return ", ".join(
+        [
+            "stalled" if session.get("stalled") else state,
+            *[f"{queued} queued"] * bool(queued),
+            *[f"{commands} in the background"] * bool(commands),
+        ]
+    )
 
 
 def count(number: int, noun: str) -> str:

@@ -4,11 +4,20 @@ import os
 import re
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
+import trio
+from dotenv import dotenv_values
+
+from ..client import Client, ClientError
+from ..state.config_file import load_config
 from ..state.home import Home
 from ..state.presets import FILE_SUFFIX
 from .errors import CommandError
+from .status import look_once
+from .terminal import tell
 
 _UNIT = """\
 # Save this as ~/.config/systemd/user/roost.service, and then:
@@ -45,13 +54,13 @@ def print_unit(
 ) -> None:
     if model and model.lower().endswith(FILE_SUFFIX):
         model = str(Path(model).expanduser().absolute())
+    secrets = home.path / "environment"
+    config_file = _check(home, config_file, model, {**environ, **_variables(secrets)})
     given = {"--config": config_file and str(config_file.absolute()), "--model": model}
     options = [word for name, value in given.items() if value for word in (name, value)]
-    program, secrets = os.path.abspath(sys.argv[0]), home.path / "environment"  # noqa: PTH100
+    program = os.path.abspath(sys.argv[0])  # noqa: PTH100
     if not all(each.isprintable() for each in (program, str(secrets), *options)):
         raise CommandError("a unit cannot hold a path with a control character in it")
-    if config_file and not config_file.is_file():
-        raise CommandError(f"{config_file}: there is no such file")
     folders = [each for each in environ.get("PATH", os.defpath).split(":") if each.startswith("/")]
     unit = _UNIT.format(
         start=_command(program, "start", *options),
@@ -61,6 +70,26 @@ def print_unit(
         secrets=str(secrets).replace("%", "%%"),
     )
     print(unit, end="")
+
+
+def _check(
+    home: Home, config_file: Path | None, model: str | None, environ: Mapping[str, str]
+) -> Path | None:
+    """The file to name. The unit is to replace the daemon that runs, so that is the default."""
+    running = {}
+    with suppress(ClientError), Client.connect() as client:
+        running = trio.run(partial(look_once, client, vitals=False)).daemon
+    if config_file is None and running and running["config_file"] != str(home.config_file):
+        config_file = Path(running["config_file"])
+    path, required = config_file or home.config_file, config_file is not None
+    config = load_config(path, environ, required=required, model=model)
+    if running.get("model") not in (None, config.agent.model) and model is None:
+        tell(f"The daemon that runs has the model {running['model']}; to keep it, add --model.")
+    return config_file
+
+
+def _variables(file: Path) -> dict[str, str]:
+    return {name: value or "" for name, value in dotenv_values(file, interpolate=False).items()}
 
 
 def _command(program: str, *arguments: str) -> str:

@@ -2,16 +2,17 @@
 
 import os
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Option, Typer, confirm
+from typer import Argument, Context, Option, Typer
 
 from . import completion
 from .client import connect
 from .errors import CommandError
 from .names import find_session, short
-from .output import AsJson, age_of, count, money, print_json, print_table
+from .output import AsJson, age_of, count, doing, money, print_json, print_table
 from .terminal import printable, tell
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ SessionName = Annotated[
         metavar="SESSION", help="An id, its start, or a name.", autocompletion=completion.sessions
     ),
 ]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask.")]
 
 _LISTED = 30
 _AGE = re.compile(r"([0-9]{1,5}) *([smhdw])", re.I)
@@ -35,6 +37,8 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks
 def by_default(context: Context, as_json: AsJson = False) -> None:
     if context.invoked_subcommand is None:
         list_sessions(as_json=as_json)
+    elif as_json:
+        raise CommandError(f"put --json after {context.invoked_subcommand}", 2)
 
 
 @app.command("list")
@@ -79,17 +83,20 @@ def export(session: SessionName, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def delete(session: SessionName) -> None:
+def delete(session: SessionName, yes: Yes = False) -> None:
     """Cancel a session's work, and delete it."""
     with connect() as client:
-        client.sessions.delete(id := find_session(client, session))
-    print(f"Deleted {short(id)}.")
+        name = client.sessions.get(id := find_session(client, session))["name"]
+        if _has_a_terminal() and not yes:
+            _confirm(f"Delete {short(id)}, {name!r}, and end any work that it has?")
+        client.sessions.delete(id)
+    print(printable(f"Deleted {short(id)}, {name!r}."))
 
 
 @app.command()
 def prune(
     older_than: Annotated[str, Option(metavar="AGE", help="Such as 12h, 30d or 8w.")] = "30d",
-    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
+    yes: Yes = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only show them.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -104,7 +111,10 @@ def prune(
         if old and not as_json and (dry_run or not yes):
             _print_sessions(old)
         if old and not (yes or dry_run):
-            _confirm(len(old))
+            what = f"{count(len(old), 'session')}, and the files of any with a folder of its own"
+            if as_json or not _has_a_terminal():
+                raise CommandError(f"this would delete {what}; add --yes", 2)
+            _confirm(f"Delete {what}?")
         deleted = [each.session_id for each in old] if dry_run else []
         for each in [] if dry_run else old:
             try:
@@ -118,11 +128,15 @@ def prune(
     return print(f"{'Would delete' if dry_run else 'Deleted'} {count(len(deleted), 'session')}.")
 
 
-def _confirm(number: int) -> None:
-    what = f"{count(number, 'session')}, and the files of any that has a folder of its own"
-    if not os.isatty(0):
-        raise CommandError(f"this would delete {what}; add --yes", 2)
-    confirm(f"Delete {what}?", abort=True, err=True)
+def _has_a_terminal() -> bool:
+    return os.isatty(0) and os.isatty(1)
+
+
+def _confirm(question: str) -> None:
+    with suppress(EOFError):
+        if input(f"{question} [y/N]: ").strip().lower() in ("y", "yes"):
+            return
+    raise CommandError("nothing is deleted")
 
 
 def _names(session: "AgentStatus") -> str:
@@ -134,9 +148,11 @@ def _last_used(session: "AgentStatus") -> datetime:
 
 
 def _print_sessions(sessions: list["AgentStatus"]) -> None:
+    from attrs import asdict
+
     rows = [
         (
-            *(short(s.session_id), s.phase or s.stop_reason or "idle", s.turns, money(s.cost_usd)),
+            *(short(s.session_id), doing(asdict(s)), s.turns, money(s.cost_usd)),
             *(age_of(_last_used(s)), s.model or None, s.name),
         )
         for s in sessions

@@ -1,8 +1,9 @@
 """What the daemon does on a signal: SIGHUP reloads, and SIGTERM and SIGINT stop it."""
 
+import errno
 import logging
-import os
 import signal
+import termios
 from collections.abc import AsyncIterator
 from contextlib import AbstractContextManager
 
@@ -33,7 +34,6 @@ def receive_signals() -> AbstractContextManager[AsyncIterator[int]]:
 
 async def obey(signals: AsyncIterator[int], reloader: Reloader, notifier: Notifier) -> None:
     """Return when it is time to stop."""
-    had_terminal = os.isatty(_STANDARD_ERROR)
 
     async def reload(*, task_status: trio.TaskStatus[None]) -> None:
         task_status.started()
@@ -51,8 +51,16 @@ async def obey(signals: AsyncIterator[int], reloader: Reloader, notifier: Notifi
     async with open_supervisor() as reloads:
         async for number in signals:
             # A terminal that closes sends SIGHUP too, and would leave agents working unseen.
-            if number != signal.SIGHUP or (had_terminal and not os.isatty(_STANDARD_ERROR)):
+            if number != signal.SIGHUP or _terminal_has_closed():
                 logger.info("stopping on %s", signal.Signals(number).name)
                 notifier.stopping()
                 return
             reloads.start_soon("reload", reload)
+
+
+def _terminal_has_closed() -> bool:
+    try:
+        termios.tcgetattr(_STANDARD_ERROR)
+    except termios.error as error:
+        return error.args[0] in (errno.EIO, errno.ENXIO)  # What was never one gives ENOTTY.
+    return False

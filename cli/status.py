@@ -1,6 +1,7 @@
 """`roost status` and `roost tree`."""
 
 import dataclasses
+import sys
 from collections.abc import Iterator
 
 import trio
@@ -14,6 +15,8 @@ from .names import short
 from .output import age, print_all, print_json, print_table, size
 
 _IDLE_SESSIONS_SHOWN = 5
+_LINES = ("├─ ", "│  "), ("└─ ", "   ")
+_ASCII_LINES = ("|- ", "|  "), ("`- ", "   ")
 _NOTHING = {"cpu_percent": 0, "memory_bytes": 0, "processes": 0}
 
 
@@ -73,6 +76,7 @@ def _rows(node: Json, lead: str = "", indent: str = "") -> Iterator[list[object]
         *(node["state"], age(node["uptime_seconds"]), node["restarts"]),
         *(figures if node["processes"] else (None, None)),
     ]
+    lines = _LINES if sys.stdout.encoding.lower() == "utf-8" else _ASCII_LINES
     for child in node["children"]:
-        branch, trunk = ("└─ ", "   ") if child is node["children"][-1] else ("├─ ", "│  ")
+        branch, trunk = lines[child is node["children"][-1]]
         yield from _rows(child, indent + branch, indent + trunk)

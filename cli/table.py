@@ -1,4 +1,4 @@
-"""A table that gives way only in a last column of prose, because an id is only useful whole."""
+"""A table that fits a terminal without cutting an id, which is only useful whole."""
 
 from collections.abc import Sequence
 
@@ -18,6 +18,8 @@ _COLOURS = {
 }
 _NUMBERS = {"PID", "UP", "RESTARTS", "CPU", "MEMORY", "TURNS", "COST", "QUIET", "USED", "SIZE"}
 _CUT, _FOLDED = "NAME", "DETAIL"
+_DISPENSABLE = "MODEL", "TURNS", "PID", "QUIET", "UP"
+"""In the order that a narrow terminal loses them."""
 _LEAST_PROSE = 16
 _GAP = "  "
 
@@ -30,25 +32,34 @@ class Table:
     rows: list[list[str]]
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        lines = [self.headings, *self.rows]
-        widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-        indent = sum(widths[:-1]) + len(_GAP) * (len(widths) - 1)
-        room = max(options.max_width - indent, _LEAST_PROSE)
-        for line in lines:
-            cells = [*map(self._cell, self.headings, line, widths)]
+        columns = {each[0]: each for each in zip(self.headings, *self.rows, strict=True)}
+        widths = {heading: max(map(cell_len, column)) for heading, column in columns.items()}
+        *leading, final = self.headings
+        needed = min(widths[final], _LEAST_PROSE)
+        for heading in _DISPENSABLE:
+            if heading in leading and _span(widths, leading) + needed > options.max_width:
+                leading.remove(heading)
+        indent = _span(widths, leading)
+        room = max(options.max_width - indent, needed)
+        for number in range(len(self.rows) + 1):
+            cells = [_cell(h, columns[h][number], widths[h]) for h in (*leading, final)]
             last, folded = cells[-1], []
             last.rstrip()
-            if self.headings[-1] == _CUT:
+            if final == _CUT:
                 last.truncate(room, overflow="ellipsis")
-            elif self.headings[-1] == _FOLDED:
+            elif final == _FOLDED:
                 cells[-1], *folded = last.wrap(console, room)
             row = Text("\n" + " " * indent).join([Text(_GAP).join(cells), *folded])
-            row.stylize("bold" if line is self.headings else "")
+            row.stylize("" if number else "bold")
             yield from row.render(console)
             yield Segment.line()
 
-    def _cell(self, heading: str, text: str, width: int) -> Text:
-        colour = _COLOURS.get(text.partition(",")[0], "") if heading == "STATE" else ""
-        cell = Text(text, colour)
-        cell.align("right" if heading in _NUMBERS else "left", width)
-        return cell
+
+def _span(widths: dict[str, int], headings: list[str]) -> int:
+    return sum(widths[heading] + len(_GAP) for heading in headings)
+
+
+def _cell(heading: str, text: str, width: int) -> Text:
+    cell = Text(text, _COLOURS.get(text.partition(",")[0], "") if heading == "STATE" else "")
+    cell.align("right" if heading in _NUMBERS else "left", width)
+    return cell

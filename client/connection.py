@@ -19,7 +19,7 @@ TIMEOUT = 60  # Well above the interval of a stream's heartbeat.
 
 def segment(text: str) -> str:
     """One part of a path, even if it is `..` or has a slash."""
-    return quote(text, safe="").replace(".", "%2E")
+    return quote(text, safe="", errors="surrogateescape").replace(".", "%2E")
 
 
 @frozen

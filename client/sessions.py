@@ -22,6 +22,9 @@ class Sessions:
         """The latest to be used, of those with `search` in their id or name."""
         return self._list(latest=1, search=search, limit=limit)
 
+    def status(self, id: str) -> AgentStatus | None:
+        return next((each for each in self.latest(_PAGE, id) if each.session_id == id), None)
+
     def all(self) -> list[AgentStatus]:
         """Oldest first."""
         found: list[AgentStatus] = []

@@ -27,7 +27,7 @@ def findings(daemon, *options, **env):
 def test_systemd_reads_the_unit_as_it_was_meant_and_it_holds_no_secret(daemon, tmp_path):
     require(shutil.which("systemd-analyze"), "systemd")
     (config := tmp_path / 'a 100% "odd" $name.toml').touch()
-    done = daemon.cli("service", "--config", config, "--model", "local/m", ROOST_API_KEY="secret")
+    done = daemon.cli("service", "--config", config, "--model", "openai/m", ROOST_API_KEY="secret")
     assert ("secret" in done.stdout, "sk-test" in done.stdout, done.stderr) == (False, False, "")
     (unit := tmp_path / "roost.service").write_text(done.stdout)
 
@@ -39,7 +39,13 @@ def test_systemd_reads_the_unit_as_it_was_meant_and_it_holds_no_secret(daemon, t
     assert "roost.service" not in verify().stderr
     read = verify(SYSTEMD_LOG_LEVEL="debug").stdout
     assert f"Environment: ROOST_HOME={daemon.home}\n" in read
-    assert r'a 100% \"odd\" \$\$name.toml" --model local/m' in read
+    assert r'a 100% \"odd\" \$\$name.toml" --model openai/m' in read
+
+
+def test_the_unit_replaces_the_running_daemon_or_says_how_it_differs(daemon, model):
+    done = daemon.start(with_model(model), "--model", "other").cli("service")
+    assert f" start --config {daemon.config_file}\n" in done.stdout
+    assert "local/other; to keep it, add --model" in done.stderr
 
 
 @pytest.mark.parametrize("is_abstract", [False, True])

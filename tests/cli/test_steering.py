@@ -3,6 +3,8 @@
 import json
 import re
 import signal
+import socket
+import subprocess
 
 import pytest
 
@@ -60,6 +62,25 @@ def test_logs_can_be_cut_and_followed(daemon):
 )
 def test_what_is_piped_to_chat_joins_the_prompt(roost, arguments, piped, prompt):
     assert output(roost, "chat", *arguments, input=piped) == f"You said: {prompt}\n"
+
+
+def test_input_from_a_socket_joins_the_prompt_too(roost):
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        ours.sendall(b"this")
+        ours.shutdown(socket.SHUT_WR)
+        command = [roost.executable, "chat", "Read"]
+        done = subprocess.run(
+            command, stdin=theirs, env=roost.env, cwd=roost.workspace, capture_output=True
+        )
+    assert done.stdout == b"You said: Read\n\nthis\n"
+
+
+def test_a_session_that_is_continued_elsewhere_keeps_its_workspace(roost, tmp_path):
+    session_id = output(roost, "chat", "--detach", "hi").strip()
+    done = roost.cli("chat", "--session", session_id, "more", cwd=tmp_path)
+    assert f"works in {roost.workspace}" in done.stderr
+    assert roost.agent(session_id)["workspace"] == str(roost.workspace)
 
 
 def test_calls_go_to_standard_error_and_replies_are_kept_apart(roost):
@@ -129,6 +150,7 @@ def test_cancel_takes_several_sessions_or_all(roost):
     assert [roost.agent(id)["state"] for id in ids] == ["idle", "idle", "working", "working"]
     assert output(roost, "cancel", "--all").count("Cancelled") == 2
     assert {roost.agent(id)["state"] for id in ids} == {"idle"}
+    assert "already idle" in output(roost, "cancel", ids[0])
 
 
 def test_a_session_is_exported_whole_by_its_name(roost, model):
@@ -182,7 +204,9 @@ def test_the_shell_completes_commands_and_live_names(daemon, model):
         (["approve", "0000"], 1, "no call is waiting"),
         (["logs", "nothing"], 1, "there is no tool"),
         (["open", "--remote"], 1, "[tls]"),
-        (["service", "--config", "missing.toml"], 1, "no such file"),
+        (["service", "--config", "missing.toml"], 1, "cannot be read"),
+        (["chat", "--autonomy", "ful", "hi"], 2, "autonomy must be one of"),
+        (["sessions", "export", "\udcff"], 1, "is not UTF-8"),
     ],
 )
 def test_a_mistake_is_one_line_and_a_status(roost, command, status, cause):

@@ -25,7 +25,7 @@ def test_an_interactive_chat_keeps_its_session_and_ctrl_c_ends_only_the_reply(ro
         terminal.wait_for("* Bash ")
         terminal.type(CTRL_C)
         terminal.wait_for("\n>", at_the_end=True)
-        assert ("Cancelled." in terminal.text, census.alive()) == (True, [])
+        assert ("Cancelling" in terminal.text, census.alive()) == (True, [])
         terminal.type("and now?\r")
         terminal.wait_for("You said: and now?")
         terminal.wait_for("\n>", at_the_end=True)
@@ -34,6 +34,18 @@ def test_an_interactive_chat_keeps_its_session_and_ctrl_c_ends_only_the_reply(ro
         [short_id] = re.findall(r"--session (\S+)", terminal.text)
     assert short_id in latest_session(roost)
     assert roost.agent(latest_session(roost))["turns"] == 2
+
+
+def test_an_interactive_chat_outlasts_a_restart_of_the_daemon(daemon, model):
+    with in_terminal(daemon.start(with_model(model)), "chat") as terminal:
+        for prompt in ("before", "after"):
+            terminal.wait_for("\n>", at_the_end=True)
+            terminal.type(f"{prompt}\r")
+            terminal.wait_for(f"You said: {prompt}")
+            terminal.wait_for("\n>", at_the_end=True)
+            daemon.stop()
+            daemon.start()
+    assert daemon.agent(latest_session(daemon))["turns"] == 2
 
 
 @pytest.mark.parametrize(
@@ -62,9 +74,9 @@ def test_with_piped_input_the_terminal_is_still_asked_and_not_by_keys_typed_earl
         terminal.wait_for("First.y")
         release()
         terminal.wait_for(QUESTION)
-        terminal.type("use the other way\r")
+        terminal.type("not so:\ruse the other way\r")
         assert terminal.exit_status() == 0
-    assert "use the other way" in roost.results(latest_session(roost))[0]["content"]
+    assert "not so:\nuse the other way" in roost.results(latest_session(roost))[0]["content"]
 
 
 def test_a_question_goes_away_when_it_is_answered_elsewhere(roost):
@@ -97,12 +109,13 @@ def test_top_is_live_fits_the_screen_and_outlasts_a_restart(daemon, model):
         assert terminal.exit_status() == 0
 
 
-def test_prune_asks_first(roost):
+def test_prune_and_delete_ask_first(roost):
     session_id = roost.chat("hi")["session_id"]
-    with in_terminal(roost, "sessions", "prune", "--older-than", "0s") as terminal:
-        terminal.wait_for("[y/N]:")
-        terminal.type("\r")
-        assert terminal.exit_status() == 1
+    for command in (["prune", "--older-than", "0s"], ["delete", session_id]):
+        with in_terminal(roost, "sessions", *command) as terminal:
+            terminal.wait_for("[y/N]:")
+            terminal.type("\r")
+            assert terminal.exit_status() == 1
     assert roost.agent(session_id)
 
 
