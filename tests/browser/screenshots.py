@@ -17,7 +17,7 @@ from pathlib import Path
 from tests.support.browser import run_browser, sign_in, visit
 from tests.support.daemon import Daemon, tool, with_model
 from tests.support.hub import run_hub
-from tests.support.mcp import unruly_mcp
+from tests.support.mcp import unruly_mcp, with_more
 from tests.support.model import HANG, bash, call, run_scripted_model, say, think
 from tests.support.waiting import until
 
@@ -57,19 +57,19 @@ ANSWER = """The failure is in `parse_date`: it read **two-digit years** as the f
 1. Years below 100 now count from 2000.
 2. The other formats are unchanged.
 
-Next I will run the whole suite.
+Next I will push the branch.
 """
 
 
-def configuration(model):
+def configuration(model, folder):
     config = with_model(model, {"model": MODELS[0], "max_daily_cost_usd": 50})
     config["providers"]["slow"] = config["providers"]["local"] | {"stall_timeout": 40}
     prices = {name: {"input": 60, "output": 300} for name in ("claude", "local", "slow")}
     ticking = 'while sleep 0.5; do echo "GET /$((i+=1)) 200"; seq 20000 | sort -R >/dev/null; done'
-    tools = {
-        name: unruly_mcp(start="boot" if n % 3 else "on-demand")
-        for n, name in enumerate(SERVERS, 1)
-    }
+    branch = {"type": "string", "description": "The branch to publish"}
+    schema = {"type": "object", "properties": {"branch": branch, "force": {"type": "boolean"}}}
+    more = with_more(folder, tools=[{"name": "push", "inputSchema": schema}])
+    tools = {name: unruly_mcp(*more) for name in SERVERS}
     return config | {"prices": prices, "tools": tools | {"docs-site": tool(["sh", "-c", ticking])}}
 
 
@@ -106,7 +106,7 @@ def get_busy(daemon, model):
         "approval",
         [say("I will start with the parser."), call("Read", path="dates.py")],
         [call("Edit", path="dates.py", old_string=BEFORE, new_string=AFTER)],
-        [think("Only this function changed."), say(ANSWER), bash("python -m pytest -q")],
+        [think("Only this function changed."), say(ANSWER), call("git__push", branch="fix-dates")],
         autonomy="semi",
     )
 
@@ -151,7 +151,7 @@ def main(folder, scratch):
             sign_in(page, daemon)
         photograph(pages, folder, "empty", VIEWS)
 
-        daemon.configure(configuration(model))
+        daemon.configure(configuration(model, scratch))
         daemon.post("/v1/reload")
         make_up_spend(daemon)
         session_id = get_busy(daemon, model)
@@ -164,6 +164,12 @@ def main(folder, scratch):
         with ExitStack() as streams:
             go_wrong(daemon, model, hub, streams)
             photograph(pages, folder, "failing", [*VIEWS, "tools/queue"])
+            pull = next(job for job in daemon.get("/v1/jobs") if job["state"] == "running")
+            daemon.post(f"/v1/jobs/{pull['id']}/cancel")
+            for page in pages.values():
+                visit(page, "").get_by_role("button", name="Dismiss the").click()
+                page.mouse.move(0, 0)
+            photograph(pages, folder, "manual", [""])
         daemon.stop()
         photograph(pages, folder, "disconnected", [""])
 

@@ -58,26 +58,28 @@ def test_an_edit_is_shown_as_a_diff_and_allowed_from_the_overview(page, roost, t
     card.get_by_role("link").click()
     expect(page.locator(".call ins")).to_have_text("+ new")
     card.get_by_label("Why not").fill("not today")
-    button(card, "Deny").click()
+    card.get_by_label("Why not").press("Enter")
+    expect(page.get_by_label("Prompt")).to_be_focused()
     expect(page.locator(".call .badge")).to_have_text(["Done", "Approved", "Declined"])
     assert "not today" in roost.results(session_id)[-1]["content"]
 
 
-def test_a_double_click_does_not_allow_the_next_call(page, roost):
+def test_a_click_is_not_taken_by_a_button_that_has_just_come_under_the_pointer(page, roost):
     session_id = roost.detach(
         script([bash("echo one"), bash("echo two")]), approvals=True, autonomy="supervised"
     )
     card = sign_in(page, roost).get_by_role("article", name="Approval")
     expect(card).to_contain_text("echo one")
     # In the page, so that the second click comes the moment that there is something to click.
-    page.evaluate("""() => new Promise((resolve) => {
+    page.evaluate("""() => {
         const allow = () => document.querySelector(".approval .primary");
         const first = allow();
         new MutationObserver((_, self) => {
-            if (allow() && allow() !== first) resolve((self.disconnect(), allow().click()));
+            if (allow() && allow() !== first) self.disconnect(), allow().click();
         }).observe(document.body, { childList: true, subtree: true });
-        first.click();
-    })""")
+    }""")
+    button(card, "Allow").click()
+    expect(card).to_contain_text("echo two")
     button(card, "Deny").click()
     roost.wait_idle(session_id)
     assert [each.get("permission") for each in roost.messages(session_id)][2:4] == [
@@ -93,6 +95,7 @@ def test_earlier_turns_are_loaded_with_each_result_under_its_call(page, roost):
     expect(page.locator(".result")).to_have_count(59)
     button(page, "Show earlier messages").click()
     expect(page.locator(".call .result")).to_have_count(70)
+    expect(page.locator(".prompt").first).not_to_be_in_viewport()
     expect(page.locator(".result")).to_have_count(70)
     expect(page.locator(".call").nth(33).locator(".result")).to_contain_text("no-33")
     expect(page.locator(".prompt").last).to_have_text("latest")
@@ -104,6 +107,51 @@ def test_a_refused_prompt_is_explained_and_not_lost(page, roost):
     expect(page.get_by_role("alert")).to_contain_text("must be an existing directory")
     page.reload()
     expect(page.get_by_label("Prompt")).to_have_value("precious words")
+    expect(page.get_by_label("Folder")).to_have_value("/no/such/folder")
+
+
+def test_the_transcript_follows_its_end_until_the_reader_scrolls_up(page, roost, model):
+    (first, go_on), (second, finish) = model.gate(), model.gate()
+    lines = say("line\n\n", times=60)
+    session_id = roost.detach(
+        script([lines, first, lines, second, lines, bash("true"), bash("ls")]), approvals=True
+    )
+    transcript = sign_in(page, roost, f"sessions/{session_id}").locator(".transcript")
+    paragraphs = transcript.locator(".markdown p")
+    expect(paragraphs).to_have_count(60)
+    page.get_by_label("Prompt").fill("a\n" * 8)
+    go_on()
+    expect(paragraphs.nth(119)).to_be_in_viewport()
+
+    transcript.press("ArrowUp")
+    expect(button(page, "Go to the latest")).to_be_visible()
+    finish()
+    expect(transcript.locator(".call .badge")).to_have_text(["Needs you", "Queued"])
+    expect(paragraphs.nth(179)).not_to_be_in_viewport()
+    button(page, "Go to the approval").click()
+    expect(button(page, "Allow")).to_be_in_viewport()
+    roost.cancel(session_id)
+
+
+def test_a_reply_is_whole_however_it_meets_the_parser(page, roost, model):
+    hold, release = model.gate()
+    held = []
+    page.route("**/markdown", lambda route: route.continue_() if held else held.append(route))
+    session_id = roost.detach(script([say("- item\n"), hold, say("- more\n" * 15_000), say("END")]))
+    sign_in(page, roost, f"sessions/{session_id}")
+    expect(page.locator(".markdown")).to_contain_text("item")
+    release()
+    expect(page.locator(".markdown")).to_contain_text("END")
+    with page.expect_response("**/markdown"):
+        held[0].continue_()
+    roost.chat(
+        script(
+            [say("[late]\n\n"), *[say("a\n\n"), {"sleep": 0.1}] * 4, say("[late]: https://x.test")]
+        ),
+        session_id=session_id,
+    )
+    expect(page.locator(".markdown").last.get_by_role("link")).to_have_text("late")
+    expect(page.locator(".markdown").first).to_contain_text("END")
 
 
 def test_a_session_can_be_found_and_deleted(page, roost):
@@ -134,7 +182,7 @@ def test_hostile_output_stays_text(page, daemon, model):
     def is_all_text(place, shown):
         expect(visit(page, place).locator("main")).to_contain_text(shown)
         expect(page.locator("main :is(img, script, iframe)")).to_have_count(0)
-        assert "pwned" not in page.title()
+        assert page.title().endswith("Roost")
 
     sign_in(page, daemon)
     is_all_text("", f"ls \\u{{202e}}{HOSTILE}")

@@ -9,11 +9,12 @@ import { overviewView } from "./overview.js";
 import { newSessionView, sessionView } from "./session.js";
 import { isBusy, sessionsView } from "./session_list.js";
 import { spendView } from "./spend.js";
+import { steadily } from "./steady.js";
 import { changes, connect, now, redraw, state } from "./store.js";
 import { toolView } from "./tool.js";
 import { toolsView } from "./tool_list.js";
 import { treeView } from "./tree.js";
-import { action, command, notice, toast } from "./widgets.js";
+import { action, changing, command, notice, toast } from "./widgets.js";
 
 const tally = (name, test) => () => [...state[name].values()].filter(test).length;
 
@@ -39,7 +40,6 @@ const PLACES = [
 ];
 const NEW_SESSION = { name: "new", label: "New session", list: newSessionView };
 const THEMES = ["auto", "light", "dark"];
-const AT_THE_END = 40; // Pixels.
 
 let open = null;
 let refusal = null;
@@ -57,28 +57,21 @@ async function navigate() {
   const place = [...PLACES, NEW_SESSION].find((each) => each.name === name) ?? PLACES[0];
   wantsFocus = Boolean(open);
   open?.leaving.abort();
-  open = { place, hash: location.hash, leaving: new AbortController() };
-  open.draw = (id && place.one ? place.one : place.list)(
-    id && decodeURIComponent(id),
-    open.leaving.signal,
-  );
+  const leaving = new AbortController();
+  const view = id && place.one ? place.one : place.list;
+  // Unlike decodeURIComponent, this does not throw on a stray "%".
+  const decoded = new URLSearchParams(`id=${id}`).get("id");
+  open = { place, hash: location.hash, leaving, draw: view(decoded, leaving.signal) };
   redraw();
 }
 
 function draw() {
   isDue = false;
-  const followers = () => [...document.querySelectorAll("[data-follows]")];
-  const leftBehind = followers().filter(
-    (each) => each.scrollHeight - each.scrollTop - each.clientHeight > AT_THE_END,
-  );
-  const focused = document.activeElement;
   document.documentElement.dataset.theme = localStorage.getItem("roost.theme") ?? THEMES[0];
-  render(document.getElementById("app"), page(), toast());
-  for (const each of followers())
-    if (!leftBehind.includes(each)) each.scrollTop = each.scrollHeight;
+  steadily(() => render(document.getElementById("app"), page(), toast()));
   if (wantsFocus) document.querySelector(open.place === NEW_SESSION ? "#prompt" : "h1")?.focus();
-  else if (document.activeElement === document.body) focused.focus({ preventScroll: true }); // It has moved.
   wantsFocus = false;
+  setTitle();
 }
 
 function page() {
@@ -194,18 +187,18 @@ function takeShortcut(event) {
 function setTitle() {
   const needs = state.link === "live" ? needsAttention().length : 0;
   const lead = state.link === "lost" ? "(offline) " : needs ? `(${needs}) ` : "";
-  document.title = `${lead}${open?.place.label ?? ""} · Roost`;
+  document.title = `${lead}${document.querySelector("h1")?.textContent ?? "Dashboard"} · Roost`;
 }
 
 changes.addEventListener("redraw", () => {
   if (document.hidden) setTitle();
   if (isDue || !open) return;
   isDue = true;
-  requestAnimationFrame(() => (setTitle(), draw()));
+  requestAnimationFrame(draw);
 });
 addEventListener("hashchange", navigate);
 addEventListener("keydown", takeShortcut);
 addEventListener("storage", ({ key }) => (key === "roost.token" ? connect() : redraw()));
-document.addEventListener("visibilitychange", () => (connect(), redraw()));
+document.addEventListener("visibilitychange", changing(connect));
 setInterval(redraw, 500); // Ages move on.
 navigate();

@@ -5,7 +5,7 @@ import { diff } from "./diff.js";
 import { h } from "./dom.js";
 import { count, duration, printable, secondsSince, shortId, unambiguous } from "./format.js";
 import { state } from "./store.js";
-import { action, badge } from "./widgets.js";
+import { action, attempt, badge } from "./widgets.js";
 
 const MAIN_ARGUMENTS = ["command", "pattern", "path"];
 const REFUSALS = {
@@ -15,8 +15,7 @@ const REFUSALS = {
   protected: "Protected",
 };
 const MARKS = { "+": "ins", "-": "del", " ": "span" };
-// The second click of a double one must not allow the call that has moved into the first one's place.
-const SETTLING_TIME = 500;
+const FITS_ON_A_CARD = { lines: 12, characters: 400 };
 const questions = new WeakMap();
 
 const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value, null, 2));
@@ -66,7 +65,7 @@ function diffView(lines) {
   );
 }
 
-export function callView(call, isWaiting) {
+export function callView(call, { isWaiting, isCurrent }) {
   const [lines, rest] = takeApart(call.name, call.arguments);
   const { result } = call;
   const isInGist = Object.keys(rest).length === 1 && Object.values(rest)[0] === gist(rest);
@@ -77,7 +76,7 @@ export function callView(call, isWaiting) {
       "summary",
       h("strong", printable(call.name)),
       h("code", { title: gist(rest) }, gist(rest)),
-      outcome(result, isWaiting),
+      outcome(result, isWaiting, isCurrent),
     ),
     !(isInGist && gist(rest).length < 60) && argumentList(rest),
     call.raw_arguments != null && h("pre", printable(call.raw_arguments)),
@@ -94,63 +93,76 @@ export function resultView({ content, is_error: isError }) {
   );
 }
 
-function outcome(result, isWaiting) {
-  if (!result) return isWaiting ? badge("warn", "Needs you") : badge("busy", "Running");
+function outcome(result, isWaiting, isCurrent) {
+  if (isWaiting) return badge("warn", "Needs you");
+  if (!result) return isCurrent ? badge("busy", "Running") : badge("quiet", "Queued");
   if (result.permission in REFUSALS) return badge("warn", REFUSALS[result.permission]);
   if (result.is_error) return badge("bad", "Failed");
   return badge("quiet", result.permission === "approved" ? "Approved" : "Done");
 }
 
-// Everything that the call would do is on the card: nothing is cut, or scrolls out of sight unmarked.
+// Everything that the call would do is on the card. If some may be out of sight, the card says so.
 function question(approval) {
   if (!questions.has(approval)) {
     const [lines, rest] = takeApart(approval.tool, approval.arguments);
-    const length = [
-      ...(lines ?? []),
-      ...Object.values(rest).flatMap((each) => asText(each).split("\n")),
-    ].length;
-    const view = h(".question", argumentList(rest), lines && diffView(lines));
-    questions.set(approval, { view, length });
+    const text = [...Object.values(rest).map(asText), ...(lines ?? [])].join("\n");
+    const length = text.split("\n").length;
+    const isLong = length > FITS_ON_A_CARD.lines || text.length > FITS_ON_A_CARD.characters;
+    const extent =
+      isLong && `${count(length, "line")} and ${count(text.length, "character")} to read`;
+    const view = h(
+      ".question",
+      { class: isLong && "long", tabindex: isLong && 0 },
+      argumentList(rest),
+      lines && diffView(lines),
+    );
+    questions.set(approval, { view, extent });
   }
   return questions.get(approval);
 }
 
 export function approvalCard(approval, { namesSession }) {
-  const { id, session_id: sessionId } = approval;
-  const { view, length } = question(approval);
-  const isOff = performance.now() - state.approvalsMovedAt < SETTLING_TIME;
+  const { id, session_id: sessionId, arguments: given } = approval;
+  const { view, extent } = question(approval);
   const answer = (allow, scope) => async () => {
     const reason = allow ? "" : document.getElementById(`reason-${id}`).value;
     await request("POST", path`/v1/approvals/${id}`, { body: { allow, scope, reason } });
   };
+  const deny = answer(false, "once");
+  const onkeydown = ({ key, isComposing }) => {
+    if (key === "Enter" && !isComposing) attempt(id, deny);
+  };
   const name = state.sessions.get(sessionId)?.name ?? shortId(sessionId);
-  const wish = `${approval.tool} needs permission to ${approval.action}`;
+  // With no sandbox, the action ends with the command, which is shown below.
+  const wish =
+    approval.tool === "Bash" ? approval.action.replace(`: ${given.command}`, "") : approval.action;
   const remarks = [
     approval.reason && unambiguous(approval.reason),
-    length > 12 && count(length, "line"),
+    extent,
     `expires in ${duration(-secondsSince(approval.expires_at))}`,
   ];
   return h(
     "article.item.warn.approval",
-    { key: id, "aria-label": "Approval" },
+    { key: id, tabindex: -1, "aria-label": `Approval for ${name}` },
     h(
       "header",
-      h("strong", unambiguous(wish)),
-      namesSession && h("a", { href: path`#/sessions/${sessionId}` }, name),
+      h("strong", unambiguous(`${approval.tool} needs permission to ${wish}`)),
+      namesSession && h("a", { href: path`#/sessions/${sessionId}` }, printable(name)),
       h("small", remarks.filter(Boolean).join(" · ")),
     ),
     view,
     h(
       ".actions",
-      action("Allow", id, answer(true, "once"), { kind: "primary", isOff }),
-      action("Always in this session", id, answer(true, "session"), { isOff }),
-      action("Deny", id, answer(false, "once"), { kind: "danger", isOff }),
+      action("Allow", id, answer(true, "once"), { kind: "primary" }),
+      action("Deny", id, deny, { kind: "danger" }),
       h("input", {
         id: `reason-${id}`,
         maxlength: 4000,
         "aria-label": "Why not",
         placeholder: "Why not? (optional)",
+        onkeydown,
       }),
+      action("Allow for the rest of the session", id, answer(true, "session"), { kind: "lasting" }),
     ),
   );
 }

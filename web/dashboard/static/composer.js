@@ -1,7 +1,8 @@
-// The box for a prompt. What is typed outlasts a refusal, a visit to another view and a reload.
+// The box for a prompt. What is in it outlasts a refusal, a visit to another view and a reload.
 
 import { request } from "./api.js";
 import { h } from "./dom.js";
+import { follow } from "./steady.js";
 import { state } from "./store.js";
 import { attempt, isUnderWay } from "./widgets.js";
 
@@ -13,30 +14,37 @@ const LEVELS = {
   yolo: "do anything (yolo)",
 };
 
-const levelKey = (sessionId) => `roost.level.${sessionId}`;
-const field = (label, input) => h("label", h("span", label), input);
+const draftKey = (sessionId) => `roost.draft.${sessionId ?? ""}`;
+const saveDraft = (sessionId, fields) =>
+  sessionStorage.setItem(draftKey(sessionId), JSON.stringify(fields));
+const fieldsOf = (form) => Object.fromEntries(new FormData(form));
+const labelled = (label, input) => h("label", h("span", label), input);
 
 export function composer(sessionId) {
-  const draftKey = `roost.draft.${sessionId ?? ""}`;
-  const draft = sessionStorage.getItem(draftKey) ?? "";
-  const level = sessionStorage.getItem(levelKey(sessionId)) ?? "basic";
+  const draft = { autonomy: "basic", ...JSON.parse(sessionStorage.getItem(draftKey(sessionId))) };
 
   async function send(form) {
     const { prompt } = form.elements;
-    const fields = Object.fromEntries(new FormData(form));
-    const body = { ...fields, session_id: sessionId, detach: true, approvals: true };
-    const reply = await request("POST", "/v1/chat", { body });
-    if (prompt.value === fields.prompt) prompt.value = "";
-    sessionStorage.setItem(draftKey, prompt.value);
-    sessionStorage.setItem(levelKey(reply.session_id), fields.autonomy);
-    if (!sessionId) location.hash = `#/sessions/${reply.session_id}`;
-    document.querySelector(".transcript")?.scrollTo(0, 1e9);
+    const body = { ...fieldsOf(form), session_id: sessionId, detach: true, approvals: true };
+    prompt.value = ""; // At once, since the next one may already be being typed.
+    try {
+      const reply = await request("POST", "/v1/chat", { body });
+      if (sessionId) return follow(document.querySelector(".transcript"));
+      saveDraft(reply.session_id, { autonomy: body.autonomy, prompt: prompt.value });
+      prompt.value = "";
+      location.hash = `#/sessions/${reply.session_id}`;
+    } catch (error) {
+      prompt.value = [body.prompt, prompt.value].filter(Boolean).join("\n");
+      throw error;
+    } finally {
+      saveDraft(sessionId, fieldsOf(form));
+    }
   }
 
   function onsubmit(event) {
     event.preventDefault();
     if (state.link === "live" && event.target.elements.prompt.value.trim()) {
-      attempt(draftKey, () => send(event.target));
+      attempt(draftKey(sessionId), () => send(event.target));
     }
   }
 
@@ -48,37 +56,30 @@ export function composer(sessionId) {
     }
   }
 
-  const oninput = ({ target }) => sessionStorage.setItem(draftKey, target.value);
+  const oninput = ({ target }) => saveDraft(sessionId, fieldsOf(target.form));
+  const option = (name) =>
+    h("option", { value: name, selected: name === draft.autonomy }, LEVELS[name]);
+  const input = (name, placeholder) =>
+    h("input", { name, placeholder, value: draft[name], spellcheck: "false" });
 
   return (isWorking) => {
     const names = Object.keys(LEVELS);
     const granted = names.slice(0, names.indexOf(state.daemon.max_autonomy) + 1);
-    const option = (name) => h("option", { value: name, selected: name === level }, LEVELS[name]);
     const placeholder = sessionId ? "Reply, or give it more to do" : "What should it do?";
-    const prompt = {
-      name: "prompt",
-      id: "prompt",
-      "aria-label": "Prompt",
-      placeholder,
-      onkeydown,
-      oninput,
-    };
-    const isOff = state.link !== "live" || isUnderWay(draftKey);
-    const folder = { name: "workspace", placeholder: "The daemon's default", spellcheck: "false" };
-    const model = {
-      name: "model",
-      placeholder: state.daemon.model ?? "provider/model",
-      spellcheck: "false",
-    };
+    const prompt = { name: "prompt", id: "prompt", "aria-label": "Prompt", placeholder, onkeydown };
+    const isOff = state.link !== "live" || isUnderWay(draftKey(sessionId));
     return h(
       "form.composer",
-      { onsubmit },
-      h("textarea", prompt, draft),
+      { onsubmit, oninput },
+      h("textarea", prompt, draft.prompt),
       h(
         ".actions",
-        !sessionId && field("Folder", h("input", folder)),
-        !sessionId && field("Model", h("input", model)),
-        field("Unasked, it may", h("select", { name: "autonomy" }, granted.map(option))),
+        !sessionId && labelled("Folder", input("workspace", "The daemon's default")),
+        !sessionId && labelled("Model", input("model", state.daemon.model ?? "provider/model")),
+        labelled(
+          ["May", h("span.wide", ", without asking,")],
+          h("select", { name: "autonomy" }, granted.map(option)),
+        ),
         h("button.primary", { "aria-disabled": isOff }, isWorking ? "Queue" : "Send"),
       ),
     );

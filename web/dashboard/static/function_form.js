@@ -5,7 +5,7 @@ import { resultView } from "./calls.js";
 import { h } from "./dom.js";
 import { printable } from "./format.js";
 import { redraw, state, whileWatched } from "./store.js";
-import { action, badge } from "./widgets.js";
+import { action, badge, changing } from "./widgets.js";
 
 const REFRESH = 10_000;
 
@@ -26,19 +26,20 @@ export function functionForm(id, signal) {
 
   async function call(form, { name, input_schema: schema }) {
     const began = performance.now();
-    [calling, outcome] = [new AbortController(), null];
+    const own = (calling = new AbortController());
+    let answer;
+    outcome = null;
     redraw();
     try {
       const body = { name, arguments: readArguments(form, schema) };
-      const result = await request("POST", path`/v1/tools/${id}/call`, {
-        body,
-        signal: AbortSignal.any([signal, calling.signal]),
-      });
-      outcome = { content: textOf(result), is_error: Boolean(result.isError) };
+      const options = { body, signal: AbortSignal.any([signal, own.signal]) };
+      const result = await request("POST", path`/v1/tools/${id}/call`, options);
+      answer = { content: textOf(result), is_error: Boolean(result.isError) };
     } catch (error) {
-      outcome = { content: calling.signal.aborted ? "Cancelled." : error.message, is_error: true };
+      answer = { content: own.signal.aborted ? "Cancelled." : error.message, is_error: true };
     }
-    [calling, outcome.took] = [null, Math.round(performance.now() - began)];
+    calling = null;
+    outcome = { ...answer, name, took: Math.round(performance.now() - began) };
     redraw();
   }
 
@@ -50,8 +51,13 @@ export function functionForm(id, signal) {
       );
     if (!functions.length) return h("p.hint", "It offers no functions.");
     const current = functions.find(({ name }) => name === chosen) ?? functions[0];
-    const onchange = ({ target }) => (([chosen, outcome] = [target.value, null]), redraw());
-    const onsubmit = (event) => (event.preventDefault(), calling || call(event.target, current));
+    const isOff = Boolean(calling) || state.link !== "live";
+    const shown = outcome?.name === current.name && outcome;
+    const onchange = changing(({ target }) => (chosen = target.value));
+    const onsubmit = (event) => {
+      event.preventDefault();
+      if (!isOff) call(event.target, current);
+    };
     const options = functions.map(({ name }) =>
       h("option", { key: name, value: name }, printable(name)),
     );
@@ -67,15 +73,15 @@ export function functionForm(id, signal) {
       ),
       h(
         ".actions",
-        h("button.primary", { "aria-disabled": Boolean(calling) || state.link !== "live" }, "Call"),
+        h("button.primary", { "aria-disabled": isOff }, "Call"),
         calling && h("button", { type: "button", onclick: () => calling.abort() }, "Cancel"),
-        outcome &&
+        shown &&
           badge(
-            outcome.is_error ? "bad" : "good",
-            `${outcome.is_error ? "Failed" : "Done"} in ${outcome.took} ms`,
+            shown.is_error ? "bad" : "good",
+            `${shown.is_error ? "Failed" : "Done"} in ${shown.took} ms`,
           ),
       ),
-      outcome && resultView(outcome),
+      shown && resultView(shown),
     );
   };
 }

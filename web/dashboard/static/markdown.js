@@ -4,8 +4,11 @@ import { request } from "./api.js";
 import { h } from "./dom.js";
 import { printable } from "./format.js";
 
-const LONGEST = 100_000; // The daemon's limit for one request.
+const LONGEST = 100_000; // This and the next are the daemon's limits for one request.
+const MOST_TEXTS = 200;
 const PAUSE = 120;
+const RETRY_PAUSE = 2000;
+const LONGEST_PAUSE = 5000;
 const DEEPEST = 100;
 const OPEN_BLOCKS = 2; // More text can still change the last block, and join it to the one before.
 const PLAIN_PIECE = 20_000;
@@ -41,14 +44,20 @@ export class Markdown {
 
   take(source, parsed) {
     const blocks = parsed?.blocks.map(build);
-    // A link's definition may come after it, or serve one in a later block.
-    const settling =
-      blocks && !/^ {0,3}\[.+\]:|\]\[/m.test(source) ? blocks.length - OPEN_BLOCKS : 0;
+    const definesALink = /^ {0,3}\[.+\]:/m.test(source); // Any block may use it, before or after.
+    if (definesALink && this.#offset && this.text.length <= LONGEST) {
+      this.#open = [...this.#settled.splice(0), ...(blocks ?? [])];
+      this.#offset = 0;
+      return this.#askFor();
+    }
+    const settling = blocks && !definesALink ? blocks.length - OPEN_BLOCKS : 0;
+    const hasGrown = this.text.length > this.#offset + source.length;
     if (settling > 0) {
       this.#settled.push(...blocks.splice(0, settling));
       this.#offset += source.split(/(?<=\n|\r(?!\n))/, parsed.lines[settling]).join("").length;
     }
     this.#open = blocks ?? null;
+    if (hasGrown) this.#askFor();
     this.#onChange();
   }
 
@@ -70,12 +79,13 @@ async function parseWaiting() {
     const began = performance.now();
     const batch = takeBatch();
     const body = { texts: batch.map(([, source]) => source) };
-    const parsed = await request("POST", "/markdown", { body }).catch(() => []);
+    const parsed = await request("POST", "/markdown", { body }).catch((error) => error);
     batch.forEach(([markdown, source], place) => markdown.take(source, parsed[place]));
+    const wasUnheard = parsed.status === 0;
+    if (wasUnheard) batch.forEach(([markdown]) => waiting.add(markdown));
     // However long the text, the daemon spends a small part of its time on this page.
-    await new Promise((resolve) =>
-      setTimeout(resolve, Math.max(PAUSE, 4 * (performance.now() - began))),
-    );
+    const pause = Math.max(wasUnheard ? RETRY_PAUSE : PAUSE, 4 * (performance.now() - began));
+    await new Promise((resolve) => setTimeout(resolve, Math.min(pause, LONGEST_PAUSE)));
   }
   isParsing = false;
 }
@@ -83,7 +93,7 @@ async function parseWaiting() {
 function takeBatch() {
   const batch = [];
   let room = LONGEST;
-  for (const markdown of [...waiting].reverse()) {
+  for (const markdown of [...waiting].reverse().slice(0, MOST_TEXTS)) {
     const source = markdown.unsettled;
     if (source.length > room && source.length <= LONGEST) continue;
     waiting.delete(markdown);
@@ -124,10 +134,10 @@ function build(steps) {
 
 function element(tag, attribute, children) {
   if (TAGS.has(tag)) return h(tag, children);
-  if (/^h[1-6]$/.test(tag)) return h(tag === "h1" || tag === "h2" ? "h3" : "h4", children);
+  if (/^h[1-6]$/.test(tag)) return h(tag === "h1" || tag === "h2" ? "h2" : "h3", children);
   if (tag === "ol") return h("ol", { start: attribute || null }, children);
   if (tag === "pre") return h("pre", { tabindex: 0 }, children);
-  if (tag === "table") return h(".scrolls", h("table", children));
+  if (tag === "table") return h(".scrolls", { tabindex: 0 }, h("table", children));
   if (tag === "th" || tag === "td")
     return h(tag, { "--align": attribute.split(":")[1] ?? "start" }, children);
   if (tag === "a" && /^(https?|mailto):/i.test(attribute)) {

@@ -34,7 +34,7 @@ export function overviewView() {
             h(
               "button",
               { onclick: () => dismiss(past) },
-              `Dismiss the ${past.length} that are over`,
+              `Dismiss the ${past.length} that have ended`,
             ),
           attentionPage(attention, (items) =>
             h(

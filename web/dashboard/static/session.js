@@ -6,6 +6,7 @@ import { composer } from "./composer.js";
 import { h } from "./dom.js";
 import { age, bytes, count, money, percent, printable, sentence, shortId } from "./format.js";
 import { cancelButton, sessionBadge } from "./session_list.js";
+import { follow, isLeftBehind, keepPlace } from "./steady.js";
 import { state, vitalsOf, whileWatched } from "./store.js";
 import { Transcript } from "./transcript.js";
 import { action, empty, facts, heading, notice } from "./widgets.js";
@@ -55,9 +56,14 @@ export function sessionView(id, signal) {
     }
     if (!session) return heading("Session");
     const approvals = [...state.approvals.values()].filter((each) => each.session_id === id);
-    const earlier = action("Show earlier messages", "earlier", () => transcript.loadEarlier(), {
-      kind: "more",
-    });
+    const scroller = document.querySelector(".transcript");
+    const showEarlier = () => transcript.loadEarlier().then(() => keepPlace(scroller));
+    const earlier = action("Show earlier messages", "earlier", showEarlier, { kind: "more" });
+    const jump = h(
+      "button.jump",
+      { class: approvals.length > 0 && "primary", onclick: () => follow(scroller) },
+      approvals.length ? "Go to the approval" : "Go to the latest",
+    );
     return [
       heading(
         printable(session.name),
@@ -79,6 +85,7 @@ export function sessionView(id, signal) {
         session.stalled &&
           notice("warn", `Nothing has happened for ${age(session.last_progress)}.`),
         session.queued > 0 && h("p.hint", `${count(session.queued, "more prompt")} in the queue.`),
+        isLeftBehind(scroller) && jump,
       ),
       box(Boolean(session.phase)),
     ];

@@ -71,7 +71,7 @@ export function sessionTable(sessions, { isBrief } = {}) {
     ["State", sessionBadge],
     !isBrief && ["Turns", (each) => each.turns, "number wide"],
     ["Cost", (each) => money(each.cost_usd), "number wide"],
-    ["Quiet", (each) => age(each.last_progress), "number wide"],
+    ["Last activity", (each) => age(each.last_progress), "number wide"],
     [h("span.unseen", "Actions"), cancelButton, "buttons"],
   ];
   return table(columns.filter(Boolean), sessions, (each) => each.session_id);
@@ -95,7 +95,10 @@ export function sessionsView(_, signal) {
   }
   find("");
 
+  let live = state.sessions.size;
   return () => {
+    if (state.sessions.size < live) find(search); // One may have been deleted.
+    live = state.sessions.size;
     const all = new Map([
       ...(stored ?? []).map((each) => [each.session_id, each]),
       ...state.sessions,

@@ -3,8 +3,8 @@
 import { request } from "./api.js";
 import { h } from "./dom.js";
 import { compact, count, money } from "./format.js";
-import { redraw, whileWatched } from "./store.js";
-import { empty, heading, notice, section, table } from "./widgets.js";
+import { whileWatched } from "./store.js";
+import { changing, empty, heading, notice, section, table } from "./widgets.js";
 
 const RANGES = [7, 30, 90];
 const COLOURS = 6; // The last is shared by all the cheaper models.
@@ -27,11 +27,7 @@ const cost = (use) =>
 
 function choice(label, options, chosen, choose) {
   const button = ([value, text]) =>
-    h(
-      "button",
-      { "aria-pressed": value === chosen, onclick: () => (choose(value), redraw()) },
-      text,
-    );
+    h("button", { "aria-pressed": value === chosen, onclick: changing(() => choose(value)) }, text);
   return h(".choice", { role: "group", "aria-label": label }, options.map(button));
 }
 

@@ -16,7 +16,6 @@ export const state = {
   jobs: new Map(),
   vitals: null,
   histories: new Map(),
-  approvalsMovedAt: -Infinity,
 };
 
 export const changes = new EventTarget();
@@ -78,7 +77,6 @@ function take(message) {
   heard = { at: Date.parse(message.at), when: performance.now() };
   if (message.type === "vitals") return takeVitals(message);
   if (message.type === "snapshot") state.vitals = null;
-  if (message.removed?.approvals) state.approvalsMovedAt = performance.now();
   state.daemon = message.daemon ?? state.daemon;
   for (const [name, id] of Object.entries(IDS)) {
     if (message.type === "snapshot") state[name].clear();

@@ -12,15 +12,26 @@ const LOG_KEPT = 200_000;
 const PIECES_KEPT = 2000;
 
 export function toolView(id, signal) {
-  const log = followLog(id, signal);
-  const form = functionForm(id, signal);
+  let parts = null;
+
+  // They last as long as the tool does, since another may be added under its name.
+  function makeParts() {
+    const gone = new AbortController();
+    const either = AbortSignal.any([signal, gone.signal]);
+    return { gone, log: followLog(id, either), form: functionForm(id, either) };
+  }
+
   return () => {
     const tool = state.tools.get(id);
-    if (!tool)
+    if (!tool) {
+      parts?.gone.abort();
+      parts = null;
       return [
         heading(id),
         empty("There is no such tool", h("a", { href: "#/tools" }, "See the others")),
       ];
+    }
+    const { log, form } = (parts ??= makeParts());
     const chart = (name) => {
       const [value, line] = figure(name, id);
       return h(".tile", h("span", name), h("strong", value), line);

@@ -33,8 +33,8 @@ export function toolButtons(tool) {
   };
   const isDown = tool.state === "stopped" || tool.state === "failed";
   return [
-    !isDown && button("Restart", "restart"),
-    isDown ? button("Start", "start") : button("Stop", "stop", "danger"),
+    isDown ? button("Start", "start") : button("Restart", "restart"),
+    tool.state !== "stopped" && button("Stop", "stop", "danger"),
   ];
 }
 

@@ -6,7 +6,7 @@ import { h } from "./dom.js";
 import { Markdown, plain } from "./markdown.js";
 import { ENDINGS } from "./session_list.js";
 import { redraw, whileWatched } from "./store.js";
-import { notice } from "./widgets.js";
+import { changing, notice } from "./widgets.js";
 
 const PAGE = 60;
 const MOST_KEPT = 1000;
@@ -14,7 +14,7 @@ const MOST_KEPT = 1000;
 class Entry {
   prompt = null;
   reasoning = "";
-  text = new Markdown(() => (this.touch(), redraw()));
+  text = new Markdown(changing(() => this.touch()));
   calls = [];
   results = [];
   ending = null;
@@ -29,14 +29,18 @@ class Entry {
   view(position, waitingCalls) {
     const isWaiting = (call) => !call.result && waitingCalls.has(call.id);
     const waiting = this.calls.map(isWaiting).join();
-    if (waiting !== this.#waiting) this.touch().#waiting = waiting;
+    if (waiting !== this.#waiting) this.touch();
+    this.#waiting = waiting;
+    const current = this.calls.find((call) => !call.result);
     this.#view ??= h(
       ".entry",
       { key: position },
       this.prompt != null && h(".prompt", plain(this.prompt)),
       this.reasoning && h("details.reasoning", h("summary", "Reasoning"), plain(this.reasoning)),
       this.text.text.trim() && this.text.view(),
-      this.calls.map((call) => callView(call, isWaiting(call))),
+      this.calls.map((call) =>
+        callView(call, { isWaiting: isWaiting(call), isCurrent: call === current }),
+      ),
       this.results.map(resultView),
       this.ending && endingView(this.ending),
     );
@@ -122,12 +126,10 @@ export class Transcript {
   #apply(event) {
     switch (event.type) {
       case "snapshot":
-        [this.#entries, this.start, this.#latest, this.isLoaded] = [
-          new Map(),
-          event.start,
-          -1,
-          true,
-        ];
+        this.#entries = new Map();
+        this.#latest = -1;
+        this.start = event.start;
+        this.isLoaded = true;
         event.events.forEach((each) => this.#apply(each));
         if (this.start > 0) this.loadEarlier().catch(() => {}); // Its button stays, to try again.
         break;

@@ -4,9 +4,9 @@ import { path, request } from "./api.js";
 import { h } from "./dom.js";
 import { bytes, duration, percent, printable, sentence, shortId } from "./format.js";
 import { sessionBadge } from "./session_list.js";
-import { redraw, state, whileWatched } from "./store.js";
+import { state, whileWatched } from "./store.js";
 import { toolBadge } from "./tool_list.js";
-import { heading, pager, table } from "./widgets.js";
+import { changing, heading, pager, table } from "./widgets.js";
 
 const INTERVAL = 1000;
 
@@ -33,7 +33,9 @@ export function treeView(_, signal) {
   }
 
   function branch(row) {
-    const onclick = () => (toggled.delete(row.key) || toggled.add(row.key), redraw());
+    const onclick = changing(() =>
+      toggled.has(row.key) ? toggled.delete(row.key) : toggled.add(row.key),
+    );
     const toggle = h("button.toggle", {
       onclick,
       "aria-expanded": row.isOpen,

@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import { count, sentence } from "./format.js";
+import { hasJustArrived } from "./steady.js";
 import { SAMPLES_KEPT, now, redraw, state } from "./store.js";
 
 const TOAST_TIME = 12000;
@@ -34,6 +35,12 @@ export function section(title, aside, ...content) {
   return h("section", { "aria-label": title }, h("header", h("h2", title), aside), content);
 }
 
+// A handler that changes what is shown.
+export const changing = (change) => (event) => {
+  change(event);
+  redraw();
+};
+
 // Runs `work` once at a time for each `id`, and shows why it failed, if it does.
 export async function attempt(id, work) {
   if (underWay.has(id)) return;
@@ -53,22 +60,25 @@ export async function attempt(id, work) {
 export const isUnderWay = (id) => underWay.has(id);
 
 // Not `disabled`, which would throw away the keyboard's place.
-export function action(label, id, work, { kind, about, isOff } = {}) {
-  const off = Boolean(isOff) || state.link !== "live" || underWay.has(id);
+export function action(label, id, work, { kind, about } = {}) {
+  const identity = `${label} ${id}`;
+  const isOff = () => state.link !== "live" || underWay.has(id) || hasJustArrived(identity);
+  const isSecondClick = (event) => event.detail > 1;
   const attributes = {
     type: "button",
     class: kind,
+    "data-action": identity,
     "aria-label": about && `${label} ${about}`,
-    "aria-disabled": off,
+    "aria-disabled": isOff(),
     "aria-busy": underWay.has(id),
-    onclick: () => off || attempt(id, work),
+    onclick: (event) => isOff() || isSecondClick(event) || attempt(id, work),
   };
   return h("button", attributes, label);
 }
 
 export function toast() {
   const isShown = failure && performance.now() - failure.at < TOAST_TIME;
-  const dismiss = () => ((failure = null), redraw());
+  const dismiss = changing(() => (failure = null));
   const content = () => [
     h("pre", sentence(failure.message)),
     h("button", { onclick: dismiss }, "Dismiss"),
@@ -102,7 +112,7 @@ export function table(columns, rows, keyOf) {
 export function pager(first = PAGE) {
   let most = first;
   return (rows, show) => {
-    const more = () => ((most += PAGE), redraw());
+    const more = changing(() => (most += PAGE));
     const hidden = rows.length - most;
     const button =
       hidden > 0 &&
