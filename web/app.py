@@ -13,7 +13,7 @@ from quart_trio.wrappers import TrioRequest
 
 from .access import KEY_SETTING, SIGN_INS_SETTING, Rule, refuse_web_pages, rule_of
 from .door import Door
-from .exchange import Exchange, send_unless_refused
+from .exchange import Conversation, Exchange
 from .headers import add_standard_headers
 from .metrics import count_response, start_timing
 from .peer import incoming
@@ -61,12 +61,12 @@ class App(QuartTrio):
     ) -> None:
         if scope["type"] == "http":
             _exchange.set(exchange := Exchange(receive, send, self._body_limit(scope["path"])))
-            receive, send = exchange.receive, exchange.send
+            with ExitStack() as clean_up:
+                _clean_up.set(clean_up)
+                await super().asgi_app(scope, exchange.receive, exchange.send)
         else:
-            send = partial(send_unless_refused, send)
-        with ExitStack() as clean_up:
-            _clean_up.set(clean_up)
-            await super().asgi_app(scope, receive, send)
+            with (conversation := Conversation(receive, send)).scope:
+                await super().asgi_app(scope, conversation.receive, conversation.send)
 
     def _body_limit(self, path: str) -> int:
         return self.larger_bodies.get(path) or int(self.config["MAX_CONTENT_LENGTH"])

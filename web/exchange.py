@@ -58,7 +58,25 @@ class Exchange:
         await self._send(event)
 
 
-async def send_unless_refused(send: ASGISendCallable, event: ASGISendEvent) -> None:
-    """Hypercorn refuses a WebSocket that speaks too early, and does not tell the app."""
-    with suppress(h11.LocalProtocolError):
-        await send(event)
+class Conversation:
+    """The same for a WebSocket. It runs in `scope`."""
+
+    def __init__(self, receive: ASGIReceiveCallable, send: ASGISendCallable) -> None:
+        self.scope = trio.CancelScope()
+        self._receive = receive
+        self._send = send
+
+    async def receive(self) -> ASGIReceiveEvent:
+        """A hang-up cancels it. Told of one, Quart 0.23 would first raise an error in the view."""
+        event = await self._receive()
+        if event["type"] == "websocket.disconnect":
+            self.scope.cancel()
+            await trio.lowlevel.checkpoint()
+        return event
+
+    async def send(self, event: ASGISendEvent) -> None:
+        if event["type"] == "websocket.http.response.start":  # Hypercorn closes, and does not say.
+            event["headers"] = [*event["headers"], (b"connection", b"close")]
+        # It refuses a WebSocket that speaks too early, and does not tell the app.
+        with suppress(h11.LocalProtocolError):
+            await self._send(event)

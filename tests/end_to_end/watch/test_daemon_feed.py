@@ -109,7 +109,7 @@ def test_a_malformed_handshake_leaves_no_traceback(daemon):
             assert b"HTTP/1.1 5" not in connection.recv(1000)
     for key in ("", "wrong"):
         reply = daemon.opentool.http.get("/version", headers=UPGRADE | {"x-opentool-api-key": key})
-        assert reply.is_client_error
+        assert (reply.is_client_error, reply.headers["Connection"]) == (True, "close")
 
 
 def test_the_tree_has_each_process_under_its_owner(daemon, model, census):
