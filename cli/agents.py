@@ -9,7 +9,7 @@ from . import completion
 from .client import connect
 from .errors import CommandError
 from .names import find_session, short
-from .output import AsJson
+from .output import AsJson, print_json
 from .sessions import SessionName
 from .terminal import tell
 
@@ -88,20 +88,21 @@ def cancel(
         list[str] | None, Argument(metavar="SESSION...", autocompletion=completion.sessions)
     ] = None,
     every: Annotated[bool, Option("--all", help="Every session that has any.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """End sessions' prompts and background commands, and wait until they are gone."""
     from multiprocessing.pool import ThreadPool  # Ctrl-C does not wait for its threads.
 
     from ..client import ApiError
 
-    def cancel_one(id: str) -> str:
+    def cancel_one(id: str) -> tuple[str, bool]:
         try:
             client.agents.cancel(id, queued_too=True)
         except ApiError as error:
             if error.status != 404:
                 raise
-            return f"{short(id)} was already idle."
-        return f"Cancelled {short(id)}."
+            return id, False
+        return id, True
 
     if bool(sessions) == every:
         raise CommandError("name a session, or give --all", 2)
@@ -109,8 +110,12 @@ def cancel(
         ids = {find_session(client, each) for each in sessions or []}
         if every and not (ids := {a.session_id for a in client.agents.statuses() if a.is_busy}):
             tell("Nothing is working.")
-        for outcome in together.imap_unordered(cancel_one, ids):
-            print(outcome)
+        outcomes = together.imap_unordered(cancel_one, ids)
+        if as_json:
+            return print_json([{"session_id": id, "cancelled": done} for id, done in outcomes])
+        for id, done in outcomes:
+            print(f"Cancelled {short(id)}." if done else f"{short(id)} was already idle.")
+    return None
 
 
 @app.command()
@@ -138,8 +143,9 @@ def deny(
     id: Annotated[str, Argument(autocompletion=completion.approvals)],
     reason: Annotated[str, Argument(help="For the model.", show_default=False)] = "",
     always: Always = False,
+    as_json: AsJson = False,
 ) -> None:
     """Refuse a call that is waiting."""
     from .approvals import answer
 
-    answer(id, allow=False, always=always, reason=reason)
+    answer(id, allow=False, always=always, reason=reason, as_json=as_json)

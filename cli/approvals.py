@@ -4,6 +4,7 @@ import os
 import select
 import sys
 import termios
+import tty
 from contextlib import suppress
 from typing import BinaryIO
 
@@ -22,6 +23,7 @@ from .terminal import tell, unambiguous
 
 _CHECK_INTERVAL = 0.5
 _PASTE_INTERVAL = 0.05
+_PAUSE_IN_TYPING = 3
 _ANSWERS = {"y": "yes", "yes": "yes", "a": "always", "always": "always", "n": "no", "no": "no"}
 
 
@@ -50,10 +52,11 @@ def ask_inline(client: Client, id: str) -> None:
                     Text("y: yes, a: always in this session, n or a reason: no > "), end=""
                 )
                 typed = _read_answer(client, id, terminal)
+            if typed is None:
+                tell("\nIt has been answered elsewhere, or has expired.")
+                return _drop_rest_of_line(terminal)
         finally:
             termios.tcflush(terminal, termios.TCIFLUSH)  # Nor is half an answer a later prompt.
-    if typed is None:
-        return tell("\nIt has been answered elsewhere, or has expired.")
     word = _ANSWERS.get(typed.lower())
     try:
         client.agents.answer(
@@ -120,3 +123,14 @@ def _read_answer(client: Client, id: str, terminal: BinaryIO) -> str | None:
     if not lines[0]:
         raise KeyboardInterrupt  # Ctrl-D is a way to leave, and no answer.
     return b"".join(lines).decode(errors="replace").strip()
+
+
+def _drop_rest_of_line(terminal: BinaryIO) -> None:
+    """Whoever was in the middle of an answer may go on typing it."""
+    modes, patience = termios.tcgetattr(terminal), 0
+    tty.setcbreak(terminal.fileno(), termios.TCSANOW)
+    try:
+        while select.select([terminal], [], [], patience)[0] and terminal.read(1) not in b"\r\n":
+            patience = _PAUSE_IN_TYPING
+    finally:
+        termios.tcsetattr(terminal, termios.TCSANOW, modes)

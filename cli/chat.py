@@ -40,6 +40,7 @@ class _Conversation:
         with connect() as client:
             if self.session_id and (status := client.sessions.status(self.session_id)) is None:
                 self._options["session_id"] = None
+                self._options["workspace"] = self._options["workspace"] or _default_workspace(None)
                 raise CommandError("the session has been deleted; another prompt starts a new one")
             if self.session_id and status and status.phase:
                 tell("Queued behind the prompt that the session is answering.")

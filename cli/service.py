@@ -13,12 +13,14 @@ from dotenv import dotenv_values
 
 from ..client import Client, ClientError
 from ..state.config_file import load_config
+from ..state.errors import ConfigError, UnsetVariable
 from ..state.home import Home
 from ..state.presets import FILE_SUFFIX
 from .errors import CommandError
 from .status import look_once
 from .terminal import tell
 
+_GIVEN_BY_SYSTEMD = "HOME", "PATH", "ROOST_HOME", "USER", "LOGNAME", "SHELL", "XDG_RUNTIME_DIR"
 _UNIT = """\
 # Save this as ~/.config/systemd/user/roost.service, and then:
 #   roost stop
@@ -55,7 +57,15 @@ def print_unit(
     if model and model.lower().endswith(FILE_SUFFIX):
         model = str(Path(model).expanduser().absolute())
     secrets = home.path / "environment"
-    config_file = _check(home, config_file, model, {**environ, **_variables(secrets)})
+    inherited = {name: environ[name] for name in _GIVEN_BY_SYSTEMD if name in environ}
+    try:
+        config_file = _check(home, config_file, model, inherited | _variables(secrets))
+    except ConfigError as error:
+        if not isinstance(error.__cause__, UnsetVariable):
+            raise
+        raise CommandError(
+            f"{error}\na service has the variables of {secrets}, not this shell's"
+        ) from None
     given = {"--config": config_file and str(config_file.absolute()), "--model": model}
     options = [word for name, value in given.items() if value for word in (name, value)]
     program = os.path.abspath(sys.argv[0])  # noqa: PTH100
@@ -89,7 +99,10 @@ def _check(
 
 
 def _variables(file: Path) -> dict[str, str]:
-    return {name: value or "" for name, value in dotenv_values(file, interpolate=False).items()}
+    try:
+        return {name: value or "" for name, value in dotenv_values(file, interpolate=False).items()}
+    except UnicodeDecodeError:
+        raise CommandError(f"{file} is not UTF-8 text") from None
 
 
 def _command(program: str, *arguments: str) -> str:

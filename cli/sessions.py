@@ -2,7 +2,7 @@
 
 import os
 import re
-from contextlib import suppress
+import sys
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Annotated
 
@@ -87,7 +87,7 @@ def delete(session: SessionName, yes: Yes = False) -> None:
     """Cancel a session's work, and delete it."""
     with connect() as client:
         name = client.sessions.get(id := find_session(client, session))["name"]
-        if _has_a_terminal() and not yes:
+        if os.isatty(0) and not yes:
             _confirm(f"Delete {short(id)}, {name!r}, and end any work that it has?")
         client.sessions.delete(id)
     print(printable(f"Deleted {short(id)}, {name!r}."))
@@ -112,7 +112,7 @@ def prune(
             _print_sessions(old)
         if old and not (yes or dry_run):
             what = f"{count(len(old), 'session')}, and the files of any with a folder of its own"
-            if as_json or not _has_a_terminal():
+            if as_json or not os.isatty(0):
                 raise CommandError(f"this would delete {what}; add --yes", 2)
             _confirm(f"Delete {what}?")
         deleted = [each.session_id for each in old] if dry_run else []
@@ -128,15 +128,10 @@ def prune(
     return print(f"{'Would delete' if dry_run else 'Deleted'} {count(len(deleted), 'session')}.")
 
 
-def _has_a_terminal() -> bool:
-    return os.isatty(0) and os.isatty(1)
-
-
 def _confirm(question: str) -> None:
-    with suppress(EOFError):
-        if input(f"{question} [y/N]: ").strip().lower() in ("y", "yes"):
-            return
-    raise CommandError("nothing is deleted")
+    print(f"{question} [y/N]: ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise CommandError("nothing is deleted")
 
 
 def _names(session: "AgentStatus") -> str:

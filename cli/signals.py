@@ -18,7 +18,7 @@ from .notify import Notifier
 logger = logging.getLogger(__name__)
 
 _HEEDED = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
-_STANDARD_ERROR = 2
+_STANDARD_STREAMS = 0, 1, 2
 
 
 def receive_signals() -> AbstractContextManager[AsyncIterator[int]]:
@@ -51,16 +51,16 @@ async def obey(signals: AsyncIterator[int], reloader: Reloader, notifier: Notifi
     async with open_supervisor() as reloads:
         async for number in signals:
             # A terminal that closes sends SIGHUP too, and would leave agents working unseen.
-            if number != signal.SIGHUP or _terminal_has_closed():
+            if number != signal.SIGHUP or any(map(_is_closed_terminal, _STANDARD_STREAMS)):
                 logger.info("stopping on %s", signal.Signals(number).name)
                 notifier.stopping()
                 return
             reloads.start_soon("reload", reload)
 
 
-def _terminal_has_closed() -> bool:
+def _is_closed_terminal(descriptor: int) -> bool:
     try:
-        termios.tcgetattr(_STANDARD_ERROR)
+        termios.tcgetattr(descriptor)
     except termios.error as error:
         return error.args[0] in (errno.EIO, errno.ENXIO)  # What was never one gives ENOTTY.
     return False

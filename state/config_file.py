@@ -52,7 +52,7 @@ def blaming(path: Path) -> Iterator[None]:
     try:
         yield
     except Malformed as error:
-        raise ConfigError("\n".join(f"{path}: {problem}" for problem in error.problems)) from None
+        raise ConfigError("\n".join(f"{path}: {problem}" for problem in error.problems)) from error
 
 
 def read_file(path: Path) -> str:

@@ -11,7 +11,7 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
+def page(browser, request):
     """It fails the test if it throws, breaks its policy or asks any other server for anything."""
     faults = []
 
@@ -19,7 +19,7 @@ def page(browser):
         if not request.url.startswith(("http://127.0.0.1:", "https://127.0.0.1:")):
             faults.append(request.url)
 
-    with browser.new_context(ignore_https_errors=True) as context:
+    with browser.new_context(ignore_https_errors=True, **getattr(request, "param", {})) as context:
         context.set_default_timeout(1000 * DEADLINE)
         page = context.new_page()
         page.on("pageerror", faults.append)

@@ -1,5 +1,6 @@
 """Watching and steering agents from the dashboard."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import sign_in, visit
@@ -59,11 +60,12 @@ def test_an_edit_is_shown_as_a_diff_and_allowed_from_the_overview(page, roost, t
     expect(page.locator(".call ins")).to_have_text("+ new")
     card.get_by_label("Why not").fill("not today")
     card.get_by_label("Why not").press("Enter")
-    expect(page.get_by_label("Prompt")).to_be_focused()
+    expect(page.locator(".transcript")).to_be_focused()
     expect(page.locator(".call .badge")).to_have_text(["Done", "Approved", "Declined"])
     assert "not today" in roost.results(session_id)[-1]["content"]
 
 
+@pytest.mark.parametrize("page", [{}, {"has_touch": True, "is_mobile": True}], indirect=True)
 def test_a_click_is_not_taken_by_a_button_that_has_just_come_under_the_pointer(page, roost):
     session_id = roost.detach(
         script([bash("echo one"), bash("echo two")]), approvals=True, autonomy="supervised"
@@ -78,7 +80,10 @@ def test_a_click_is_not_taken_by_a_button_that_has_just_come_under_the_pointer(p
             if (allow() && allow() !== first) self.disconnect(), allow().click();
         }).observe(document.body, { childList: true, subtree: true });
     }""")
-    button(card, "Allow").click()
+    if page.evaluate("navigator.maxTouchPoints"):
+        roost.post(f"/v1/approvals/{roost.get('/v1/approvals')[0]['id']}", allow=True)
+    else:
+        button(card, "Allow").click()
     expect(card).to_contain_text("echo two")
     button(card, "Deny").click()
     roost.wait_idle(session_id)
@@ -86,6 +91,19 @@ def test_a_click_is_not_taken_by_a_button_that_has_just_come_under_the_pointer(p
         "approved",
         "declined",
     ]
+
+
+@pytest.mark.parametrize("place", ["sessions/{}", ""])
+def test_the_rest_of_a_reason_whose_approval_has_gone_is_no_prompt(page, roost, place):
+    session_id = roost.detach(script([bash("true")]), approvals=True)
+    sign_in(page, roost, place.format(session_id)).get_by_label("Why not").press("a")
+    roost.post(f"/v1/approvals/{roost.get('/v1/approvals')[0]['id']}", allow=False)
+    expect(page.get_by_label("Why not")).to_have_count(0)
+    page.keyboard.type("nd/not 3")
+    assert page.url.endswith(f"#/{place.format(session_id)}")
+    assert page.locator("textarea:focus").count() == 0
+    page.keyboard.type("\n3")
+    expect(page.get_by_role("heading", name="Tools", level=1)).to_be_visible()
 
 
 def test_earlier_turns_are_loaded_with_each_result_under_its_call(page, roost):

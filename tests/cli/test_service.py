@@ -48,6 +48,19 @@ def test_the_unit_replaces_the_running_daemon_or_says_how_it_differs(daemon, mod
     assert "local/other; to keep it, add --model" in done.stderr
 
 
+def test_a_unit_is_checked_against_its_own_variables_and_not_the_shells(daemon):
+    def service():
+        return daemon.cli("service", "--config", daemon.config_file, TOKEN="only here")
+
+    daemon.configure({"tools": {"t": tool(["true"], env={"T": "${TOKEN}"})}})
+    assert f"the variables of {daemon.home}/environment, not this shell's" in service().stderr
+    daemon.home.mkdir(exist_ok=True)
+    (daemon.home / "environment").write_bytes(b"TOKEN=\xff\n")
+    assert service().stderr.endswith("environment is not UTF-8 text\n")
+    (daemon.home / "environment").write_text("TOKEN=there\n")
+    assert service().returncode == 0
+
+
 @pytest.mark.parametrize("is_abstract", [False, True])
 def test_the_service_manager_hears_of_readiness_reloads_and_the_stop(daemon, tmp_path, is_abstract):
     address = f"@{uuid.uuid4()}" if is_abstract else str(tmp_path / "notify")
@@ -82,13 +95,16 @@ def test_sighup_reloads_and_a_broken_file_changes_nothing(daemon):
     assert daemon.tool("kept")["pid"] == pid
 
 
-def test_a_daemon_in_the_foreground_stops_when_its_terminal_closes(daemon, census):
+@pytest.mark.parametrize("stderr", [None, subprocess.DEVNULL])
+def test_a_daemon_in_the_foreground_stops_when_its_terminal_closes(daemon, census, stderr):
     daemon.configure({"tools": {"t": tool(census.argv("idle"))}})
-    with in_terminal(daemon, "start", "--config", daemon.config_file, *FREE_PORTS) as terminal:
+    with in_terminal(
+        daemon, "start", "--config", daemon.config_file, *FREE_PORTS, stderr=stderr
+    ) as terminal:
         terminal.wait_for("Dashboard: ")
         census.wait_for(1)
         terminal.process.send_signal(signal.SIGHUP)
-        terminal.wait_for("reloaded the configuration")
+        until(lambda: "reloaded the configuration" in (daemon.home / "daemon.log").read_text())
         terminal.master.close()
         terminal.process.wait(DEADLINE)
     assert (log_entries(daemon)[-1]["message"], census.alive()) == ("stopped", [])

@@ -151,6 +151,8 @@ def test_cancel_takes_several_sessions_or_all(roost):
     assert output(roost, "cancel", "--all").count("Cancelled") == 2
     assert {roost.agent(id)["state"] for id in ids} == {"idle"}
     assert "already idle" in output(roost, "cancel", ids[0])
+    outcomes = json.loads(output(roost, "cancel", "--json", ids[0]))
+    assert outcomes == [{"session_id": ids[0], "cancelled": False}]
 
 
 def test_a_session_is_exported_whole_by_its_name(roost, model):

@@ -89,6 +89,35 @@ def test_a_question_goes_away_when_it_is_answered_elsewhere(roost):
         assert re.search("(?s)May I.*answered elsewhere.*Done", terminal.text)
 
 
+def test_the_rest_of_an_answer_that_has_come_too_late_is_no_prompt(roost):
+    with in_terminal(roost, "chat") as terminal:
+        terminal.wait_for("\n>", at_the_end=True)
+        terminal.type(script([bash("true")]) + "\r")
+        terminal.wait_for(QUESTION)
+        terminal.type("please do ")
+        terminal.wait_for("please do")
+        roost.post(f"/v1/approvals/{roost.get('/v1/approvals')[0]['id']}", allow=False)
+        terminal.wait_for("answered elsewhere")
+        terminal.type("not delete it\r")
+        terminal.wait_for("\n>", at_the_end=True)
+        terminal.type("next\r")
+        terminal.wait_for("You said: next")
+        assert "You said: not" not in terminal.text
+
+
+def test_a_chat_whose_session_is_deleted_goes_on_in_the_current_folder(roost, tmp_path):
+    session_id = roost.chat("hi", workspace=str(tmp_path))["session_id"]
+    with in_terminal(roost, "chat", "--session", session_id, cwd=tmp_path) as terminal:
+        terminal.wait_for("\n>", at_the_end=True)
+        roost.http.delete(f"/v1/sessions/{session_id}")
+        terminal.type("one\r")
+        terminal.wait_for("has been deleted")
+        terminal.wait_for("\n>", at_the_end=True)
+        terminal.type("two\r")
+        terminal.wait_for("You said: two")
+    assert roost.agent(latest_session(roost))["workspace"] == str(tmp_path)
+
+
 def test_top_is_live_fits_the_screen_and_outlasts_a_restart(daemon, model):
     daemon.start(with_model(model) | {"tools": {"site": tool(["sleep", "300"])}})
     with in_terminal(daemon, "top") as terminal:
@@ -109,10 +138,11 @@ def test_top_is_live_fits_the_screen_and_outlasts_a_restart(daemon, model):
         assert terminal.exit_status() == 0
 
 
-def test_prune_and_delete_ask_first(roost):
+@pytest.mark.parametrize("stdout", [None, subprocess.DEVNULL])
+def test_prune_and_delete_ask_first(roost, stdout):
     session_id = roost.chat("hi")["session_id"]
     for command in (["prune", "--older-than", "0s"], ["delete", session_id]):
-        with in_terminal(roost, "sessions", *command) as terminal:
+        with in_terminal(roost, "sessions", *command, stdout=stdout) as terminal:
             terminal.wait_for("[y/N]:")
             terminal.type("\r")
             assert terminal.exit_status() == 1

@@ -46,24 +46,24 @@ class Terminal:
 
 
 def _take_terminal():
-    fcntl.ioctl(2, termios.TIOCSCTTY, 0)
+    fcntl.ioctl(next(filter(os.isatty, range(3))), termios.TIOCSCTTY, 0)
     for number in (signal.SIGINT, signal.SIGHUP):  # A test run may have inherited them as ignored.
         signal.signal(number, signal.SIG_DFL)
 
 
 @contextmanager
-def in_terminal(daemon, *arguments, stdin=None):
+def in_terminal(daemon, *arguments, cwd=None, stdin=None, stdout=None, stderr=None):
     master, slave = os.openpty()
     fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", LINES, COLUMNS, 0, 0))
     with (
         os.fdopen(master, "r+b", buffering=0) as keyboard,
         subprocess.Popen(
             [daemon.executable, *arguments],
-            cwd=daemon.workspace,
+            cwd=cwd or daemon.workspace,
             env=daemon.env | {"TERM": "xterm", "LANG": "C.UTF-8"},
-            stdin=slave if stdin is None else stdin,
-            stdout=slave,
-            stderr=slave,
+            stdin=stdin or slave,
+            stdout=stdout or slave,
+            stderr=stderr or slave,
             start_new_session=True,
             preexec_fn=_take_terminal,
         ) as process,

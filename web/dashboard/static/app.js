@@ -9,7 +9,7 @@ import { overviewView } from "./overview.js";
 import { newSessionView, sessionView } from "./session.js";
 import { isBusy, sessionsView } from "./session_list.js";
 import { spendView } from "./spend.js";
-import { steadily } from "./steady.js";
+import { isTypingIntoNothing, steadily } from "./steady.js";
 import { changes, connect, now, redraw, state } from "./store.js";
 import { toolView } from "./tool.js";
 import { toolsView } from "./tool_list.js";
@@ -173,7 +173,7 @@ async function signOut() {
 }
 
 function takeShortcut(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || isTypingIntoNothing()) return;
   if (event.target.matches("input, textarea, select"))
     return void (event.key === "Escape" && event.target.blur());
   const place = event.key === "n" ? NEW_SESSION : PLACES[event.key - 1];
