@@ -8,6 +8,7 @@ Hypercorn.
 import logging
 import socket
 import ssl
+import sys
 from collections.abc import Callable
 from typing import cast
 
@@ -68,6 +69,7 @@ async def serve(
     config.errorlog = logger
     config.include_server_header = False
     config.keep_alive_timeout = _KEEP_ALIVE
+    config.keep_alive_max_requests = sys.maxsize
     config.ssl_handshake_timeout = _HANDSHAKE_TIMEOUT
     config.websocket_max_message_size = _WEBSOCKET_MESSAGE_SIZE
     wrapped = ASGIWrapper(cast("ASGIFramework", app))

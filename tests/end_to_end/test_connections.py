@@ -2,6 +2,8 @@
 
 import json
 import socket
+from contextlib import closing
+from http.client import HTTPConnection
 
 import psutil
 
@@ -53,3 +55,11 @@ def test_an_error_in_one_connection_leaves_a_stream_running(daemon, model):
         release()
         assert stream.stop_reason() == "completed"
     daemon.output.write_text("")
+
+
+def test_one_connection_serves_any_number_of_requests(daemon):
+    with closing(HTTPConnection("127.0.0.1", daemon.start().http.base_url.port)) as connection:
+        for _ in range(1001):
+            connection.request("GET", "/v1/health")
+            with connection.getresponse() as response:
+                assert (response.will_close, b"ok" in response.read()) == (False, True)
