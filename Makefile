@@ -2,13 +2,14 @@ PYTHON ?= python3
 VENV ?= .venv
 UV := .cache/uv/bin/uv
 MODEL := .cache/smol.gguf
+PEERS := .cache/peers
 PROGRAMS := $(CURDIR)/.cache/programs
 
 export PATH := $(PATH):$(PROGRAMS)/bin
 export UV_PROJECT_ENVIRONMENT := $(VENV)
 SYNC := $(UV) sync --quiet --locked --inexact --python $(PYTHON)
 
-.PHONY: run test lint test-programs
+.PHONY: run test lint test-programs peers
 
 run: $(UV)
 	$(SYNC) --no-dev
@@ -47,6 +48,14 @@ test-programs: $(MODEL)
 	$(if $(MISSING),micromamba $(if $(wildcard $(PROGRAMS)),install,create) --yes --quiet \
 	    --prefix $(PROGRAMS) --channel conda-forge $(MISSING))
 	npm ci --silent --ignore-scripts --prefix tools-fixtures/mcp-servers
+
+# What benchmarks/run measures. Each Python program has an environment of its own.
+peers: $(UV)
+	$(SYNC)
+	npm install --silent --prefix $(PEERS) pm2@7.0.4 opencode-ai@1.19.5 @opencode-ai/plugin@1.19.3
+	for peer in supervisor==4.3.0 mcp-proxy==0.13.0; do folder=$(PEERS)/$${peer%==*}; \
+	    $(UV) venv --quiet --allow-existing --python $(PYTHON) $$folder && \
+	    $(UV) pip install --quiet --compile-bytecode --python $$folder $$peer || exit; done
 
 $(MODEL): | $(UV)
 	$(SYNC) --group real-model
