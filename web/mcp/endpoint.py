@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import trio
 
 from ...actors.imports import preload
-from ...actors.tool import Json, ToolPool
+from ...actors.tool import Json, ToolPool, calls
 from ...supervisor import NotRunning, Supervisor, open_helpers, open_supervisor
-from ..sse import HEARTBEAT, HEARTBEAT_INTERVAL, frame
+from ..sse import HEARTBEAT, frame
 from .changes import Changes, follow_all
 from .guests import Guest, Guests
 
@@ -61,7 +61,7 @@ class Endpoint:
     async def _run_sdk(self, *, task_status: trio.TaskStatus[None]) -> None:
         task_status.started()
         await self._wanted.wait()
-        await preload(".sdk_server", str(__package__))
+        await preload(".direct_call", str(__package__))
         from .sdk_server import make_manager
 
         self._manager = make_manager(self._pool, self._max_body_size)
@@ -101,6 +101,24 @@ class Endpoint:
                 guest.known_lists = guest.patron.menu().digests
             case {"method": "notifications/cancelled", "params": {"requestId": request_id}}:
                 guest.requests.get(json.dumps(request_id), trio.CancelScope()).cancel()
+        key = json.dumps(message.get("id", id(over)))
+        guest.requests[key] = over
+        try:
+            if not self._loaded.is_set():
+                self._wanted.set()
+                await self._loaded.wait()
+            from .direct_call import DirectCall
+
+            if call := message.get("method") == calls.CALL and DirectCall.of(scope, body):
+                await send(EVENT_STREAM)
+                await _write(send, await call.answer(guest, partial(_write, send)), is_last=True)
+            else:
+                await self._ask_sdk(scope | {"guest": guest}, body, send)
+        finally:
+            if guest.requests.get(key) is over:
+                del guest.requests[key]
+
+    async def _ask_sdk(self, scope: Json, body: bytes, send: Send) -> None:
         unread = [{"type": "http.request", "body": body}]
 
         async def receive() -> Json:
@@ -108,38 +126,27 @@ class Endpoint:
                 await trio.sleep_forever()
             return unread.pop()
 
-        key = json.dumps(message.get("id", id(over)))
-        guest.requests[key] = over
-        try:
-            self._wanted.set()
-            await self._loaded.wait()
-            assert self._manager
-            await self._manager.handle_request(scope | {"guest": guest}, receive, send)
-        finally:
-            if guest.requests.get(key) is over:
-                del guest.requests[key]
+        assert self._manager
+        await self._manager.handle_request(scope, receive, send)
 
     async def _tell_changes(self, over: trio.CancelScope, guest: Guest, send: Send) -> None:
-        async def write(text: str) -> None:
-            await send({"type": "http.response.body", "body": text.encode(), "more_body": True})
-
         async def notify(method: str, params: Json) -> None:
-            await write(frame(json.dumps({"jsonrpc": "2.0", "method": method, "params": params})))
-
-        async def beat() -> None:
-            while True:
-                await write(HEARTBEAT)
-                await trio.sleep(HEARTBEAT_INTERVAL)
+            message = {"jsonrpc": "2.0", "method": method, "params": params}
+            await _write(send, frame(json.dumps(message)))
 
         if guest.stream:
             guest.stream.cancel()
         guest.stream = over
         changes = Changes(guest.patron, guest.subscriptions, guest.known_lists)
         await send(EVENT_STREAM)
+        await _write(send, HEARTBEAT)
         try:
             async with open_helpers() as helpers:
-                helpers.start_soon(beat)
                 helpers.start_soon(follow_all, guest.patron, guest.subscriptions)
                 await changes.tell(notify)
         finally:
             guest.known_lists = changes.known
+
+
+async def _write(send: Send, text: str, *, is_last: bool = False) -> None:
+    await send({"type": "http.response.body", "body": text.encode(), "more_body": not is_last})

@@ -10,7 +10,7 @@ from ...state.strict import peek_object
 from ..access import allow, key_holder
 from ..app import scope_of_request
 from ..inputs import read_body
-from ..sse import frame
+from ..sse import HEARTBEAT, HEARTBEAT_INTERVAL, frame
 from .endpoint import EVENT_STREAM, Endpoint, Event
 from .guests import new_session_id
 
@@ -18,6 +18,8 @@ PATH = "/mcp"
 MAX_BODY_SIZE = 32 * 1024 * 1024
 
 _SESSION = "Mcp-Session-Id"
+_QUICK = 0.05
+"""Seconds for which headers wait, so that a quick answer goes out in one write with them."""
 _INVALID_REQUEST = -32600
 _INTERNAL_ERROR = -32603
 
@@ -57,11 +59,12 @@ def mcp_routes(endpoint: Endpoint) -> Blueprint:
 async def _respond(
     events: trio.MemoryReceiveChannel[Event], over: trio.CancelScope, id: object = None
 ) -> Response:
-    async def body() -> AsyncIterator[bytes]:
-        async for event in events:
+    async def body(event: Event) -> AsyncIterator[bytes]:
+        while event:
             yield event.get("body", b"")
             if not event.get("more_body"):
                 return
+            event = await _next_within(HEARTBEAT_INTERVAL, events, HEARTBEAT)
         if id is not None and not over.cancel_called:  # A client would wait out its own timeout.
             yield frame(
                 _error(_INTERNAL_ERROR, "the daemon stopped before it answered", id)
@@ -70,8 +73,20 @@ async def _respond(
     start = await anext(events, EVENT_STREAM)
     headers = {name.decode(): value.decode("latin-1") for name, value in start["headers"]}
     if "content-length" in headers:
-        return Response(b"".join([piece async for piece in body()]), start["status"], headers)
-    return Response(body(), start["status"], headers)
+        whole = b"".join([event.get("body", b"") async for event in events])
+        return Response(whole, start["status"], headers)
+    first = await _next_within(_QUICK, events, "")
+    is_whole = first and not first.get("more_body")
+    return Response(first.get("body", b"") if is_whole else body(first), start["status"], headers)
+
+
+async def _next_within(
+    seconds: float, events: trio.MemoryReceiveChannel[Event], otherwise: str
+) -> Event:
+    """Empty at their end."""
+    with trio.move_on_after(seconds):
+        return await anext(events, {})
+    return {"body": otherwise.encode(), "more_body": True}
 
 
 def _refusal(status: int, problem: str, **headers: str) -> Response:

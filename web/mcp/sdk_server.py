@@ -1,7 +1,8 @@
 """The SDK's server, with Roost's handlers behind it. Importing this is slow."""
 
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -67,13 +68,19 @@ async def _handle(
     assert context.request
     is_modern = context.protocol_version in MODERN_PROTOCOL_VERSIONS
     guest, params = context.request.scope["guest"], dict(context.params or {})
-    try:
+    with translating_errors(context.method):
         result = await handler(Visit(guest, context.request_id, params, is_modern, notify))
+    return result | {"resultType": "complete"} if is_modern else result
+
+
+@contextmanager
+def translating_errors(method: str) -> Iterator[None]:
+    try:
+        yield
     except RequestRejected as error:
         raise MCPError(error.code, str(error), error.data) from None
     except (ActorError, SupervisorError) as error:
         raise MCPError(types.INTERNAL_ERROR, str(error)) from None
     except Exception:
-        logger.exception("the MCP request %s failed", context.method)
+        logger.exception("the MCP request %s failed", method)
         raise MCPError(types.INTERNAL_ERROR, BUG) from None
-    return result | {"resultType": "complete"} if is_modern else result
