@@ -48,7 +48,8 @@ class Journal(Generic[T]):
         self.end += 1
         while self._weight > self._capacity and len(self._entries) > 1:
             self._weight -= self._entries.popleft()[1]
-        self._readers.unpark_all()
+        if self._readers:
+            self._readers.unpark_all()
 
     def close(self) -> None:
         self._closed = True

@@ -78,6 +78,7 @@ class Asker:
         """The one that is being passed on, until its caller has stored it."""
         self._reply_limit = min(self.window // 4, LONGEST_REPLY)
         self._http = engine.http
+        self._pace = engine.pace
         self._setup = setup
         self._server = server
         self._budget = budget
@@ -151,7 +152,7 @@ class Asker:
         reply = exchange.reply
         try:
             async with self._server.reach() as address:
-                await exchange.run(self._http, address, partial(on_event, reply))
+                await exchange.run(self._http, address, self._pace, partial(on_event, reply))
             message = reply.finish()
         except BaseException as error:
             was_turned_away = isinstance(error, ProviderError) and not reply.has_content

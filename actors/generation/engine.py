@@ -4,7 +4,7 @@ from pathlib import Path
 
 import httpx2
 import trio
-from attrs import frozen
+from attrs import Factory, frozen
 
 from ...state.autonomy import Autonomy
 from ...state.config import AgentConfig
@@ -12,7 +12,7 @@ from ...state.errors import UnknownPersona
 from ...state.personas import Persona, find_persona
 from ...state.records import SessionRecord
 from ..errors import AutonomyDenied, PriceUnknown
-from ..model import Models
+from ..model import Models, Pace
 from ..runtime import Runtime
 from ..tool import ToolPool
 from ..workspace.sandbox import Bubblewrap
@@ -36,6 +36,7 @@ class Engine:
     approvals: Approvals
     ledger: Ledger
     persona_folders: list[Path]
+    pace: Pace = Factory(Pace)
 
     async def prepare(self, prompt: Prompt, session_id: str, stored: SessionRecord | None) -> Setup:
         """Raises the reason why the prompt cannot be answered, if there is one."""

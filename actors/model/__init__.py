@@ -2,6 +2,7 @@
 
 from .exchange import Exchange
 from .models import Model, Models
+from .pace import Pace
 from .prices import Tariff
 from .reply import Reply
 from .request import BYTES_PER_TOKEN, TOKENS_PER_IMAGE, Function, Request, estimate_tokens
@@ -14,6 +15,7 @@ __all__ = [
     "Function",
     "Model",
     "Models",
+    "Pace",
     "Reply",
     "Request",
     "Server",

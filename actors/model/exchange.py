@@ -13,12 +13,15 @@ from . import anthropic_request, openai_request
 from .anthropic_stream import AnthropicReply
 from .models import Model
 from .openai_stream import OpenAIReply
+from .pace import Pace, Stride
 from .refusals import refusal
 from .reply import MAX_REPLY_LENGTH, Reply
 from .request import Request
 
 _ERROR_BODY_READ = 16 * 1024
 _WAIT_FOR_CLOSE = 0.5
+_SLACK = 0.01
+"""Of the stall timeout. It spares moving the deadline for every event."""
 
 
 @frozen
@@ -39,20 +42,28 @@ class Exchange:
         self._patience = model.config.stall_timeout
 
     async def run(
-        self, http: httpx2.AsyncClient, address: Address, on_event: Callable[[], None]
+        self,
+        http: httpx2.AsyncClient,
+        address: Address,
+        pace: Pace,
+        on_event: Callable[[], None],
     ) -> None:
         """However this ends, the connection has been released."""
         url = self._api.endpoint(address.base_url)
         headers = {"Content-Type": "application/json", **self._api.headers(address.key)}
-        reply = self.reply
+        reply, stride = self.reply, Stride(pace)
         # Not a read timeout, which the comments that keep a dead stream open would keep resetting.
         reading = trio.move_on_after(self._patience)
 
         async def take(event: httpx2.ServerSentEvent) -> None:
+            if reply.has_content:
+                await stride.before_event()
             if event.data and not reply.closed and reply.feed(event.data):
                 on_event()
-                # Reading on to the end of the body is what lets a connection be reused.
-                reading.relative_deadline = _WAIT_FOR_CLOSE if reply.closed else self._patience
+                if reply.closed:  # Reading on to the end is what lets a connection be reused.
+                    reading.relative_deadline = _WAIT_FOR_CLOSE
+                elif (due := trio.current_time() + self._patience) > reading.deadline:
+                    reading.deadline = due + self._patience * _SLACK
 
         try:
             with reading:

@@ -1,6 +1,7 @@
 """Durable conversations, each of which answers its prompts one at a time."""
 
 from .roster import Roster
-from .sessions import AgentStatus, Sessions
+from .sessions import Sessions
+from .status import AgentStatus
 
 __all__ = ["AgentStatus", "Roster", "Sessions"]

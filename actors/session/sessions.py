@@ -5,38 +5,26 @@ import time
 from collections.abc import Collection
 from contextlib import closing, suppress
 from functools import partial
-from typing import Literal
 
 import trio
-from attrs import evolve, frozen
+from attrs import evolve
 
 from ...state import leases, sessions
 from ...state.errors import UnknownSession
 from ...state.records import SessionRecord, StoredMessage
 from ...supervisor import NotRunning, Supervisor, open_supervisor
 from ..errors import NothingToCancel, Overloaded, SessionInUse
-from ..generation import Engine, Feed, Generation, Phase, Prompt, Transcript
+from ..generation import Engine, Feed, Generation, Prompt, Transcript
 from ..metrics import CANCELS
 from .feeds import Feeds
 from .late_writes import LateWrites
 from .naming import new_session_id, session_name
 from .roster import ACTIVE_FOR, Roster
 from .session import Session
+from .status import AgentStatus, Statuses, status_of
 
 MAX_WORKING = 1000
-STALE_AFTER = 30 * 60
 _TIDY_INTERVAL = 3600
-
-
-@frozen
-class AgentStatus:
-    record: SessionRecord
-    state: Literal["working", "idle", "stale"]
-    phase: Phase | None
-    last_progress: float
-    background_commands: int
-    stalled: bool = False
-    queued: int = 0
 
 
 class Sessions:
@@ -48,6 +36,7 @@ class Sessions:
         self._supervisor: Supervisor | None = None
         self._late_writes = LateWrites()
         self._feeds = Feeds(self._store)
+        self._statuses = Statuses()
 
     async def run(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         with closing(self._feeds):  # Last, so that each reader gets the end of its turn.
@@ -62,6 +51,7 @@ class Sessions:
         """Raise the reason why a plain prompt would be refused. Nothing is sent to the model."""
         self._running_supervisor()
         self.engine.models.resolve(None)
+        self.engine.pace.check_room()
 
     async def create(self) -> str:
         """A session whose id is needed before its first prompt."""
@@ -73,6 +63,9 @@ class Sessions:
         self, session_id: str | None, prompt: Prompt, scope: trio.CancelScope
     ) -> Generation:
         """Return once the prompt is on disk. Cancelling `scope`, even now, cancels its answer."""
+        if not prompt.instructions:  # A review has begun, and its next part just waits.
+            self.engine.pace.check_room()
+        await self.engine.pace.wait_turn()
         await self._late_writes.flush()
         stored = await self.get(session_id) if session_id else None
         session_id = session_id or new_session_id()
@@ -157,14 +150,11 @@ class Sessions:
         return self._actors.values()
 
     def status(self, record: SessionRecord) -> AgentStatus:
-        actor = self._actors.get(record.id)
-        commands = actor.background_commands if actor else 0
-        if actor and (prompts := actor.unfinished()):
-            active, queued = prompts[0], len(prompts) - 1
-            progress = active.phase, active.last_progress
-            return AgentStatus(record, "working", *progress, commands, active.is_stalled, queued)
-        stale = time.time() - record.last_used > STALE_AFTER
-        return AgentStatus(record, "stale" if stale else "idle", None, record.last_used, commands)
+        return status_of(record, self._actors.get(record.id))
+
+    def statuses(self) -> Collection[AgentStatus]:
+        """Of the active sessions. Each is the same object for as long as it is at rest."""
+        return self._statuses.read(self.active(), self._actors)
 
     def _is_full(self) -> bool:
         working = (not each.keeps_only_output for each in self._actors.values())

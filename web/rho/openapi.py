@@ -22,7 +22,7 @@ from ..sse import EventStream
 from .failures import Error, status_and_code
 from .formats import VERSION
 from .operation import Operation, operation, operation_of, status_of
-from .responses import Streamed
+from .responses import Streamed, Written
 
 _JSON = "application/json"
 _VARIABLE = re.compile(r"<(?:\w+:)?(\w+)>")
@@ -116,7 +116,7 @@ def _parameters(described: Operation, rule: Rule, schemas: Schemas) -> Iterator[
 
 
 def _content(reply: Any) -> tuple[str, Any]:
-    if get_origin(reply) is Streamed:
+    if get_origin(reply) in (Streamed, Written):
         return _JSON, get_args(reply)[0]
     if reply is EventStream:
         return EventStream.default_mimetype, ServerSentEvent

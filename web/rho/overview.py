@@ -68,8 +68,8 @@ class Overview:
     def _rows(self) -> Iterator[tuple[_Key, object, Callable[[Any], Json]]]:
         sessions = self._sessions
         yield _DAEMON, self._daemon(), dict
-        for record in sessions.active():
-            yield ("sessions", record.id), sessions.status(record), lambda s: as_json(agent_of(s))
+        for status in sessions.statuses():
+            yield ("sessions", status.record.id), status, lambda s: as_json(agent_of(s))
         for tool in self._tools:
             source = tool, evolve(tool.status(), uptime_seconds=None), tool.latest_run
             yield ("tools", tool.id), source, lambda source: _tool(source[0])

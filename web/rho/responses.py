@@ -29,6 +29,16 @@ class Streamed(TrioResponse, Generic[T]):
         super().__init__(_in_batches(_pieces(as_json(record), arrays)))
 
 
+class Written(TrioResponse, Generic[T]):
+    """A record with an array whose items have been written beforehand."""
+
+    default_mimetype = "application/json"
+
+    def __init__(self, record: T, **arrays: Iterable[str]) -> None:
+        joined = {key: [",".join(items)] for key, items in arrays.items()}
+        super().__init__("".join(_pieces(as_json(record), joined)))
+
+
 def _pieces(members: Json, arrays: Mapping[str, Iterable[str]]) -> Iterator[str]:
     yield "{"
     for index, (key, value) in enumerate(members.items()):

@@ -1,5 +1,6 @@
 """Listing, describing and deleting sessions."""
 
+import json
 import time
 from collections.abc import Collection
 from typing import Literal
@@ -12,6 +13,7 @@ from ...actors.generation import Phase
 from ...actors.session import AgentStatus, Sessions
 from ...state.errors import DiskFull, LeaseOwned, UnknownSession
 from ...state.records import SessionRecord
+from ...state.schema import as_json
 from ...state.spend import dollars
 from ...state.times import Time, seconds_of, timestamp
 from ...supervisor import NotRunning
@@ -21,6 +23,7 @@ from .formats import Name, parse_session_id
 from .leases import Fence
 from .operation import operation
 from .paging import PageQuery
+from .responses import Written
 
 DEFAULT_SESSIONS = 1000
 
@@ -33,6 +36,10 @@ class ListQuery(PageQuery):
     """The same, but the latest to be used comes first."""
     search: Name = ""
     """The same again, but only those with this in their id or name."""
+
+    @property
+    def is_paged(self) -> bool:
+        return bool(self.all or self.latest or self.search)
 
 
 @frozen
@@ -105,30 +112,47 @@ class Deleted:
     deleted: bool
 
 
+class _Rows:
+    """From one poll to the next most sessions are at rest, and need not be written again."""
+
+    def __init__(self) -> None:
+        self._statuses: Collection[AgentStatus] = ()  # Kept, so that their ids stay theirs.
+        self._rows: dict[int, str] = {}
+
+    def write(self, statuses: Collection[AgentStatus]) -> list[str]:
+        rows = {id(each): self._rows.get(id(each)) or _row(each) for each in statuses}
+        self._statuses, self._rows = statuses, rows
+        return [*rows.values()]
+
+
 def session_routes(sessions: Sessions) -> Blueprint:
     routes = Blueprint("sessions", __name__, url_prefix="/v1")
 
-    async def listed(query: ListQuery) -> Collection[SessionRecord]:
+    rows = _Rows()
+
+    async def paged(query: ListQuery) -> list[SessionRecord]:
+        bounds = query.bounds(DEFAULT_SESSIONS)
         if query.latest or query.search:
-            return await sessions.search(query.search, *query.bounds(DEFAULT_SESSIONS))
-        if query.all:
-            return await sessions.page(*query.bounds(DEFAULT_SESSIONS))
-        return sessions.active()
+            return await sessions.search(query.search, *bounds)
+        return await sessions.page(*bounds)
 
     @routes.get("/agent/status")
     @allow(key_holder)
     @operation()
-    async def agent_live_status(query: ListQuery) -> Agents:
+    async def agent_live_status(query: ListQuery) -> Written[Agents]:
         """What each active session is doing."""
-        agents = [agent_of(sessions.status(record)) for record in await listed(query)]
-        return Agents(timestamp(time.time()), agents)
+        if query.is_paged:
+            agents = [_row(sessions.status(record)) for record in await paged(query)]
+        else:
+            agents = rows.write(sessions.statuses())
+        return Written(Agents(timestamp(time.time()), []), agents=agents)
 
     @routes.get("/sessions")
     @allow(key_holder)
     @operation()
     async def list_sessions(query: ListQuery) -> list[Session]:
         """The active sessions."""
-        return [_summary(record) for record in await listed(query)]
+        return [*map(_summary, await paged(query) if query.is_paged else sessions.active())]
 
     @routes.get("/sessions/<id>")
     @allow(key_holder)
@@ -170,6 +194,10 @@ def agent_of(status: AgentStatus) -> Agent:
         status.stalled,
         status.queued,
     )
+
+
+def _row(status: AgentStatus) -> str:
+    return json.dumps(as_json(agent_of(status)), separators=(",", ":"))
 
 
 def _summary(record: SessionRecord) -> Session:

@@ -1,0 +1,53 @@
+"""Streams and new prompts take turns, so that many cannot crowd out a cancel or a poll.
+
+A request needs about twenty turns of the event loop, and left alone, every stream with data would
+run in each. While one waits here its chunks gather in the socket, which also makes them cheaper.
+"""
+
+import math
+
+import trio
+
+from ..errors import Overloaded
+
+TURNS_A_SECOND = 1000
+MAX_DELAY = 2
+"""Seconds in the queue, beyond which no prompt is added to it."""
+_BURST = 0.02
+_SAME_READ = 0.0005
+"""Events that come closer together than this were in one buffer."""
+
+
+class Pace:
+    def __init__(self) -> None:
+        self._head = trio.StrictFIFOLock()
+        self._next_turn = -math.inf
+        self._delay = 0.0
+
+    def check_room(self) -> None:
+        if self._head.locked() and self._delay > MAX_DELAY:
+            raise Overloaded(
+                f"the daemon is {self._delay:.0f} s behind its replies; try again later"
+            )
+
+    async def wait_turn(self) -> None:
+        joined = trio.current_time()
+        async with self._head:
+            self._delay = (now := trio.current_time()) - joined
+            self._next_turn = max(self._next_turn, now - _BURST) + 1 / TURNS_A_SECOND
+            if self._next_turn > now:
+                await trio.sleep_until(self._next_turn)
+
+
+class Stride:
+    """One stream's way through the queue: a turn for each read, however many events it brings."""
+
+    def __init__(self, pace: Pace) -> None:
+        self._pace = pace
+        self._last_event = -math.inf
+
+    async def before_event(self) -> None:
+        if (now := trio.current_time()) - self._last_event > _SAME_READ:
+            await self._pace.wait_turn()
+            now = trio.current_time()
+        self._last_event = now
