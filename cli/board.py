@@ -2,23 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from typing import Any
 
 from rich.console import RenderableType
 from rich.text import Text
 
-from ..client.models import Json
-from ..client.watch import Watch
 from .calls import gist
 from .names import short
 from .output import age_of, count, doing, make_table, money, size
 from .terminal import one_line
 
+Json = dict[str, Any]
+
 _TOOL_ORDER = ["failed", "backoff", "starting", "stopping", "running", "stopped"]
 _OUTPUT_LINES = 3
 
 
-def heading(watch: Watch, url: str) -> Iterator[Text]:
-    daemon = watch.daemon
+def heading(overview: Json, url: str) -> Iterator[Text]:
+    daemon = overview["daemon"]
     about = f" at {url}, pid {daemon['pid']}, up {_age(daemon['started_at'])}"
     yield Text.assemble((f"Roost {daemon['version']}", "bold"), about)
     spent = money(daemon["cost_today_usd"])
@@ -26,28 +27,26 @@ def heading(watch: Watch, url: str) -> Iterator[Text]:
         spent += f" of {money(cap)}"
     unpriced = daemon["unpriced_requests_today"]
     facts = [f"{spent} today" + f" and {count(unpriced, 'unpriced request')}" * bool(unpriced)]
-    if watch.vitals:
-        cpu, memory = _figures(watch.vitals["total"])
-        facts.append(
-            f"{cpu} CPU and {memory} in {count(watch.vitals['total']['processes'], 'process')}"
-        )
+    if vitals := overview.get("vitals"):
+        cpu, memory = _figures(vitals["total"])
+        facts.append(f"{cpu} CPU and {memory} in {count(vitals['total']['processes'], 'process')}")
     yield Text("; ".join(facts), "dim")
 
 
-def attention(watch: Watch, *, with_output: bool) -> Iterator[Text]:
-    if problem := watch.daemon["not_ready"]:
+def attention(overview: Json, *, with_output: bool) -> Iterator[Text]:
+    if problem := overview["daemon"]["not_ready"]:
         yield _line(f"Chat is not ready: {problem}", "yellow")
-    for call in watch.rows("approvals"):
+    for call in overview["approvals"]:
         what = f"{call['tool']} {gist(call['arguments'])}"
         yield _line(
             f"Approval {short(call['id'])} in {short(call['session_id'])}: {what}", "yellow"
         )
-    for tool in watch.rows("tools"):
+    for tool in overview["tools"]:
         if tool["state"] in ("backoff", "failed"):
             yield _line(f"{tool['alias']}: {tool['reason']}", "red")
             lines = (tool["last_output"] or "").strip().splitlines()[-_OUTPUT_LINES:]
             yield from (_line(f"  {line}", "dim") for line in lines if with_output)
-    for job in watch.rows("jobs"):
+    for job in overview["jobs"]:
         if job["state"] == "running":
             percent = f" ({100 * job['done'] // job['total']}%)" if job["total"] else ""
             yield _line(f"{job['kind']} of {job['subject']}{percent}: {job['stage']}", "cyan")
@@ -57,7 +56,7 @@ def is_busy(session: Json) -> bool:
     return bool(session["phase"] or session["background_commands"])
 
 
-def session_table(watch: Watch, most: int) -> Iterator[RenderableType]:
+def session_table(overview: Json, most: int) -> Iterator[RenderableType]:
     def urgency(session: Json) -> tuple[object, ...]:
         # Busy ones by id, or they would change places at each step.
         waits = session["phase"] == "approval", session.get("stalled", False), is_busy(session)
@@ -66,21 +65,21 @@ def session_table(watch: Watch, most: int) -> Iterator[RenderableType]:
     rows = [
         (
             *(short(s["session_id"]), doing(s), s["turns"], money(s["cost_usd"])),
-            *(*_vitals(watch, "sessions", s["session_id"]), _age(s["last_progress"]), s["name"]),
+            *(*_vitals(overview, "sessions", s["session_id"]), _age(s["last_progress"]), s["name"]),
         )
-        for s in sorted(watch.rows("sessions"), key=urgency, reverse=True)
+        for s in sorted(overview["sessions"], key=urgency, reverse=True)
     ]
     headings = ["SESSION", "STATE", "TURNS", "COST", "CPU", "MEMORY", "QUIET", "NAME"]
     return _table(headings, rows, most)
 
 
-def tool_table(watch: Watch, most: int) -> Iterator[RenderableType]:
+def tool_table(overview: Json, most: int) -> Iterator[RenderableType]:
     rows = [
         (
             *(t["alias"], t["state"], t["pid"], _age(t["started_at"]), t["restarts"]),
-            *(*_vitals(watch, "tools", t["id"]), t["protocol"]),
+            *(*_vitals(overview, "tools", t["id"]), t["protocol"]),
         )
-        for t in sorted(watch.rows("tools"), key=lambda t: _TOOL_ORDER.index(t["state"]))
+        for t in sorted(overview["tools"], key=lambda t: _TOOL_ORDER.index(t["state"]))
     ]
     headings = ["TOOL", "STATE", "PID", "UP", "RESTARTS", "CPU", "MEMORY", "PROTOCOL"]
     return _table(headings, rows, most)
@@ -96,8 +95,8 @@ def _table(
         yield Text(f"and {len(rows) - most} more", "dim")
 
 
-def _vitals(watch: Watch, kind: str, id: str) -> tuple[str | None, str | None]:
-    vitals = watch.vitals and watch.vitals[kind].get(id)
+def _vitals(overview: Json, kind: str, id: str) -> tuple[str | None, str | None]:
+    vitals = overview.get("vitals", {}).get(kind, {}).get(id)
     return _figures(vitals) if vitals else (None, None)
 
 

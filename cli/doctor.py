@@ -6,7 +6,6 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
@@ -18,7 +17,7 @@ from ..actors.errors import ActorError
 from ..actors.model import Models
 from ..actors.workspace.sandbox import Bubblewrap
 from ..client import Client, ClientError, DaemonNotRunning
-from ..client.watch import Watch
+from ..client.models import Json
 from ..state.added_tools import AddedTools
 from ..state.config import Config, supervised
 from ..state.config_file import load_config
@@ -31,7 +30,6 @@ from ..supervisor.process import Spawner, clean_environment, new_run
 from .errors import CommandError
 from .output import count, print_json, print_table, size
 from .ports import open_ports
-from .status import look_once
 
 _LITTLE_ROOM = 1024**3
 
@@ -54,9 +52,9 @@ def doctor(home: Home, config_file: Path | None, *, as_json: bool) -> None:
 
 
 def _examine(home: Home, config_file: Path | None) -> Iterator[Finding]:
-    finding, watch = _daemon()
+    finding, overview = _daemon()
     yield finding
-    default = Path(watch.daemon["config_file"]) if watch else home.config_file
+    default = Path(overview["daemon"]["config_file"]) if overview else home.config_file
     path = (config_file or default).absolute()
     try:
         config = load_config(path, os.environ, required=config_file is not None)
@@ -66,26 +64,28 @@ def _examine(home: Home, config_file: Path | None) -> Iterator[Finding]:
     else:
         yield Finding("configuration", "ok", str(path) if path.exists() else f"no {path}; defaults")
         yield from (
-            [] if watch else _before_a_start(config, path, is_claimed=finding.state == "failed")
+            [] if overview else _before_a_start(config, path, is_claimed=finding.state == "failed")
         )
-    if watch:
-        yield _model(watch.daemon["model"], watch.daemon["not_ready"])
-        yield from _running_tools(watch)
+    if overview:
+        yield _model(overview["daemon"]["model"], overview["daemon"]["not_ready"])
+        yield from _running_tools(overview)
     yield from _programs()
     yield from _storage(home)
     yield from _recent_errors(home)
 
 
-def _daemon() -> tuple[Finding, Watch | None]:
+def _daemon() -> tuple[Finding, Json | None]:
     try:
         with Client.connect() as client:
-            watch = trio.run(partial(look_once, client, vitals=False))
+            overview = client.overview()
     except ClientError as error:
         is_down = isinstance(error, DaemonNotRunning)
         return Finding("daemon", "warning" if is_down else "failed", str(error)), None
-    if (running := watch.daemon["version"]) != (installed := version("roost")):
-        return Finding("daemon", "warning", f"runs {running}, not {installed}; restart it"), watch
-    return Finding("daemon", "ok", f"{running} at {client.daemon.url}"), watch
+    if (running := overview["daemon"]["version"]) != (installed := version("roost")):
+        return Finding(
+            "daemon", "warning", f"runs {running}, not {installed}; restart it"
+        ), overview
+    return Finding("daemon", "ok", f"{running} at {client.daemon.url}"), overview
 
 
 def _before_a_start(config: Config, path: Path, *, is_claimed: bool) -> Iterator[Finding]:
@@ -119,8 +119,8 @@ def _model(name: str | None, problem: str | None) -> Finding:
     return Finding("model", "ok", f"{name} is set up; it was not called")
 
 
-def _running_tools(watch: Watch) -> Iterator[Finding]:
-    tools = watch.rows("tools")
+def _running_tools(overview: Json) -> Iterator[Finding]:
+    tools = overview["tools"]
     broken = [tool for tool in tools if tool["state"] in ("backoff", "failed")]
     for tool in broken:
         advice = f"see `roost logs {tool['id']}`"

@@ -97,7 +97,7 @@ def top(as_json: AsJson = False) -> None:
 @app.command()
 def tree(as_json: AsJson = False) -> None:
     """Show the supervision tree, with CPU and memory."""
-    from .status import tree
+    from .tree import tree
 
     tree(as_json=as_json)
 

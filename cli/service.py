@@ -5,10 +5,8 @@ import re
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
-import trio
 from dotenv import dotenv_values
 
 from ..client import Client, ClientError
@@ -17,7 +15,6 @@ from ..state.errors import ConfigError, UnsetVariable
 from ..state.home import Home
 from ..state.presets import FILE_SUFFIX
 from .errors import CommandError
-from .status import look_once
 from .terminal import tell
 
 _GIVEN_BY_SYSTEMD = "HOME", "PATH", "ROOST_HOME", "USER", "LOGNAME", "SHELL", "XDG_RUNTIME_DIR"
@@ -88,7 +85,7 @@ def _check(
     """The file to name. The unit is to replace the daemon that runs, so that is the default."""
     running = {}
     with suppress(ClientError), Client.connect() as client:
-        running = trio.run(partial(look_once, client, vitals=False)).daemon
+        running = client.overview()["daemon"]
     if config_file is None and running and running["config_file"] != str(home.config_file):
         config_file = Path(running["config_file"])
     path, required = config_file or home.config_file, config_file is not None

@@ -1,82 +1,69 @@
-"""`roost status` and `roost tree`."""
+"""`roost status`. People run it all day, so it loads as little as it can."""
 
 import dataclasses
-import sys
-from collections.abc import Iterator
+import json
+import os
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
+from importlib import import_module
+from typing import Any
 
-import trio
-
-from ..client import Client
-from ..client.models import Json
-from ..client.watch import Watch
-from . import board
+from ..state.errors import StateError
+from ..state.home import Discovery, Home
 from .client import connect
-from .names import short
-from .output import age, print_all, print_json, print_table, size
+from .output import print_all, print_json
 
 _IDLE_SESSIONS_SHOWN = 5
-_LINES = ("├─ ", "│  "), ("└─ ", "   ")
-_ASCII_LINES = ("|- ", "|  "), ("`- ", "   ")
+_PATIENCE = 5
 _NOTHING = {"cpu_percent": 0, "memory_bytes": 0, "processes": 0}
 
 
 def status(*, as_json: bool) -> None:
-    with connect() as client:
-        watch = trio.run(look_once, client)
+    daemon, overview = _ask_quickly() or _ask_the_client()
     if as_json:
-        return print_json(dataclasses.asdict(client.daemon) | _as_json(watch))
-    busy = sum(map(board.is_busy, watch.rows("sessions")))
-    attention = [*board.attention(watch, with_output=True)]
+        return print_json(dataclasses.asdict(daemon) | _as_json(overview))
+    from . import board
+
+    busy = sum(map(board.is_busy, overview["sessions"]))
+    attention = [*board.attention(overview, with_output=True)]
     return print_all(
-        *board.heading(watch, client.daemon.url),
-        *board.session_table(watch, busy + _IDLE_SESSIONS_SHOWN),
-        *board.tool_table(watch, len(watch.rows("tools"))),
+        *board.heading(overview, daemon.url),
+        *board.session_table(overview, busy + _IDLE_SESSIONS_SHOWN),
+        *board.tool_table(overview, len(overview["tools"])),
         *[""] * bool(attention),
         *attention,
     )
 
 
-def tree(*, as_json: bool) -> None:
+def _ask_quickly() -> tuple[Discovery, Any] | None:
+    """The client takes longer to import than all the rest, so it is left to explain failures."""
+    home = Home.locate(os.environ)
+    with suppress(OSError, HTTPException, StateError, ValueError):
+        if daemon := home.discover():
+            address, key = daemon.url.removeprefix("http://"), home.key(os.environ)
+            with closing(HTTPConnection(address, timeout=_PATIENCE)) as connection:
+                connection.request("GET", "/v1/overview?vitals=1", headers={"X-API-Key": key})
+                import_module(".board", __package__)  # Meanwhile the daemon measures CPU.
+                with connection.getresponse() as response:
+                    return (daemon, json.load(response)) if response.status == 200 else None
+    return None
+
+
+def _ask_the_client() -> tuple[Discovery, Any]:
     with connect() as client:
-        root = client.tree()
-    if as_json:
-        return print_json(root)
-    return print_table(["NAME", "STATE", "UP", "RESTARTS", "CPU", "MEMORY"], _rows(root))
+        return client.daemon, client.overview(vitals=True)
 
 
-async def look_once(client: Client, *, vitals: bool = True) -> Watch:
-    async with client.watch(vitals=vitals) as watch:
-        while not (watch.vitals if vitals else watch.daemon):
-            await watch.receive()
-    return watch
-
-
-def _as_json(watch: Watch) -> Json:
-    vitals = watch.vitals or {}
+def _as_json(overview: dict[str, Any]) -> dict[str, Any]:
+    vitals = overview["vitals"]
     return {
-        **watch.daemon,
+        **overview["daemon"],
         **vitals["total"],
         "sessions": [
             row | vitals["sessions"].get(row["session_id"], _NOTHING)
-            for row in watch.rows("sessions")
+            for row in overview["sessions"]
         ],
-        "tools": [row | vitals["tools"].get(row["id"], _NOTHING) for row in watch.rows("tools")],
-        "approvals": watch.rows("approvals"),
-        "jobs": watch.rows("jobs"),
+        "tools": [row | vitals["tools"].get(row["id"], _NOTHING) for row in overview["tools"]],
+        "approvals": overview["approvals"],
+        "jobs": overview["jobs"],
     }
-
-
-def _rows(node: Json, lead: str = "", indent: str = "") -> Iterator[list[object]]:
-    name = short(node["name"]) if node["kind"] == "session" else node["name"]
-    if pid := node.get("pid"):
-        name += f" {pid}" + f" +{node['processes'] - 1}" * (node["processes"] > 1)
-    figures = f"{node['cpu_percent']:.0f}%", size(node["memory_bytes"])
-    yield [
-        lead + name,
-        *(node["state"], age(node["uptime_seconds"]), node["restarts"]),
-        *(figures if node["processes"] else (None, None)),
-    ]
-    lines = _LINES if sys.stdout.encoding.lower() == "utf-8" else _ASCII_LINES
-    for child in node["children"]:
-        branch, trunk = lines[child is node["children"][-1]]
-        yield from _rows(child, indent + branch, indent + trunk)

@@ -1,8 +1,8 @@
 """A table that fits a terminal without cutting an id, which is only useful whole."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from attrs import frozen
 from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
@@ -24,7 +24,7 @@ _LEAST_PROSE = 16
 _GAP = "  "
 
 
-@frozen
+@dataclass(frozen=True)
 class Table:
     """Rich's own would squeeze every column of a table that is too wide."""
 

@@ -14,7 +14,7 @@ from rich.live import Live
 from rich.text import Text
 
 from ..client import Client, ClientError
-from ..client.watch import Watch
+from ..client.models import Json
 from ..supervisor import first_to_end
 from . import board
 from .client import connect
@@ -50,7 +50,7 @@ async def _keep_showing(screen: Live) -> None:
                 async with client.watch(vitals=True) as watch:
                     while True:
                         await watch.receive()
-                        page = _page(watch, client.daemon.url, screen.console.height)
+                        page = _page(watch.overview(), client.daemon.url, screen.console.height)
                         screen.update(Group(*page), refresh=True)
         except ClientError as error:
             notice = f"Disconnected: {one_line(str(error))}\nTrying again. Press q to leave."
@@ -58,10 +58,10 @@ async def _keep_showing(screen: Live) -> None:
         await trio.sleep(_RETRY_INTERVAL)
 
 
-def _page(watch: Watch, url: str, height: int) -> Iterator[RenderableType]:
-    lines = [*board.heading(watch, url)]
+def _page(overview: Json, url: str, height: int) -> Iterator[RenderableType]:
+    lines = [*board.heading(overview, url)]
     lines[-1].append("; q leaves")
-    attention, most = [*board.attention(watch, with_output=False)], max(height // 4, 1)
+    attention, most = [*board.attention(overview, with_output=False)], max(height // 4, 1)
     lines += attention[:most]
     if len(attention) > most:
         lines.append(Text(f"and {len(attention) - most} more; see `roost status`", "dim"))
@@ -71,10 +71,10 @@ def _page(watch: Watch, url: str, height: int) -> Iterator[RenderableType]:
 
     # Each table has half of the room, and whatever the other does not need.
     room = max(height - len(lines) - 2 * _LINES_AROUND_A_TABLE, 2)
-    for_tools = min(len(watch.rows("tools")), max(room // 2, room - len(watch.rows("sessions"))))
-    yield from board.session_table(watch, room - for_tools)
-    yield from board.tool_table(watch, for_tools)
-    if not (watch.rows("sessions") or watch.rows("tools")):
+    for_tools = min(len(overview["tools"]), max(room // 2, room - len(overview["sessions"])))
+    yield from board.session_table(overview, room - for_tools)
+    yield from board.tool_table(overview, for_tools)
+    if not (overview["sessions"] or overview["tools"]):
         yield Text("\nNothing runs yet. Try `roost chat` or `roost tool add`.")
 
 

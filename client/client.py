@@ -83,6 +83,11 @@ class Client:
         root: Json = self._rho.request("GET", "/v1/tree")
         return root
 
+    def overview(self, *, vitals: bool = False) -> Json:
+        """The daemon, its sessions, tools, approvals and jobs. `vitals` adds CPU and memory."""
+        overview: Json = self._rho.request("GET", "/v1/overview", query={"vitals": int(vitals)})
+        return overview
+
     def watch(self, *, vitals: bool = False) -> AbstractAsyncContextManager["Watch"]:
         """Follow the whole daemon, under trio. `vitals` adds CPU and memory."""
         from .watch import open_watch

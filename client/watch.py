@@ -32,6 +32,11 @@ class Watch:
         """Of `sessions`, `tools`, `approvals` or `jobs`."""
         return list(self._lists[name].values())
 
+    def overview(self) -> Json:
+        """In the form of `Client.overview`."""
+        vitals = {"vitals": self.vitals} if self.vitals else {}
+        return {"daemon": self.daemon, **{name: self.rows(name) for name in _IDS}, **vitals}
+
     async def receive(self) -> Json:
         """Wait for the next message, and apply it."""
         try:

@@ -6,14 +6,14 @@ import time
 from collections.abc import Callable, Collection
 
 import trio
-from attrs import frozen
+from attrs import evolve, frozen
 
 from ...supervisor.process import Consumption, ProcessTree, Spawner, consumption
 
 FRESH_FOR = 0.9
 """Seconds for which a sample serves everyone who asks."""
 _COMPARABLE_FOR = 10
-_FIRST_INTERVAL = 0.2
+_FIRST_INTERVAL = 0.04
 
 
 @frozen
@@ -40,6 +40,7 @@ class Sampler:
         self._find_trees = find_trees
         self._sampling = trio.Lock()
         self._sampled_at = -math.inf
+        self._seconds_spent = 0.0
         self._totals: dict[ProcessTree | None, Consumption] = {}
         self._readings: Readings = {}
 
@@ -60,12 +61,15 @@ class Sampler:
         for tree, total in totals.items():
             since = max(self._sampled_at, tree.started_at if tree else 0)
             used = max(total.cpu_seconds - self._totals.get(tree, Consumption()).cpu_seconds, 0)
-            # The kernel counts in hundredths of a second, so a shorter time would give any figure.
             percent = round(100 * used / max(now - since, _FIRST_INTERVAL), 1)
             self._readings[tree] = Vitals(percent, total.memory, total.processes)
         self._sampled_at, self._totals = now, totals
 
     def _measure(self, trees: Collection[ProcessTree]) -> dict[ProcessTree | None, Consumption]:
+        began, own = time.thread_time(), consumption([os.getpid()], with_children=False)
+        # Or an idle daemon would look busy to whoever looks.
+        own = evolve(own, cpu_seconds=own.cpu_seconds - self._seconds_spent)
         members = self._spawner.sort_processes(trees)
-        own = consumption([os.getpid()], with_children=False)
-        return {None: own, **{tree: consumption(pids) for tree, pids in members.items()}}
+        totals = {tree: consumption(pids) for tree, pids in members.items()}
+        self._seconds_spent += time.thread_time() - began
+        return dict([(None, own), *totals.items()])

@@ -1,5 +1,7 @@
 """How the processes of a tree are doing."""
 
+import sys
+import time
 from collections.abc import Collection
 from contextlib import suppress
 
@@ -21,11 +23,19 @@ def consumption(pids: Collection[int], *, with_children: bool = True) -> Consump
     for pid in pids:
         with suppress(psutil.Error), (process := psutil.Process(pid)).oneshot():
             times = process.cpu_times()
-            seconds += times.user + times.system
+            seconds += _exact_cpu_seconds(pid) or times.user + times.system
             seconds += times.children_user + times.children_system if with_children else 0
             memory += process.memory_info().rss
             living += process.status() != psutil.STATUS_ZOMBIE
     return Consumption(seconds, memory, living)
+
+
+def _exact_cpu_seconds(pid: int) -> float | None:
+    """psutil's are in hundredths, so a rate from them would need a long wait."""
+    with suppress(OSError):
+        if sys.platform == "linux":
+            return time.clock_gettime(~pid << 3 | 2)  # As clock_getcpuclockid(3) gives it.
+    return None
 
 
 def resident_memory(pids: Collection[int]) -> int:

@@ -25,8 +25,9 @@ _POLICY_VIOLATION = 1008
 
 
 @frozen
-class _EventsQuery:
+class OverviewQuery:
     vitals: bool = False
+    """With CPU and memory."""
 
 
 def watch_routes(overview: Overview, watcher: Watcher) -> Blueprint:
@@ -39,10 +40,18 @@ def watch_routes(overview: Overview, watcher: Watcher) -> Blueprint:
         """The supervision tree, with the CPU and memory of each process tree."""
         return await watcher.tree()
 
+    @routes.get("/overview")
+    @allow(key_holder)
+    @operation()
+    async def get_overview(query: OverviewQuery) -> Json:
+        """What the WebSocket at /v1/events begins with."""
+        vitals = {"vitals": await _vitals(watcher)} if query.vitals else {}
+        return snapshot(overview.read(afresh=True)) | vitals
+
     @routes.websocket("/events")
     @allow(key_holder)
     async def follow_daemon() -> None:
-        query, is_admitted = read_query(_EventsQuery), pass_check()
+        query, is_admitted = read_query(OverviewQuery), pass_check()
         is_named = PROTOCOL in websocket.requested_subprotocols
         await websocket.accept(subprotocol=PROTOCOL if is_named else None)
         await _send("snapshot", snapshot(state := overview.read(afresh=True)))
@@ -77,14 +86,15 @@ async def _ignore_messages() -> None:
 
 async def _send_vitals(watcher: Watcher) -> None:
     while True:
-        root = await watcher.tree()
-        nodes = [node for node in root.walk() if node.id and node.processes]
-        each = {
-            f"{kind}s": {node.id: as_json(node.vitals) for node in nodes if node.kind == kind}
-            for kind in ("tool", "session")
-        }
-        own = root.children[0]
-        await _send(
-            "vitals", {"total": as_json(root.vitals), "daemon": as_json(own.vitals), **each}
-        )
+        await _send("vitals", await _vitals(watcher))
         await trio.sleep(VITALS_INTERVAL)
+
+
+async def _vitals(watcher: Watcher) -> Json:
+    root = await watcher.tree()
+    nodes = [node for node in root.walk() if node.id and node.processes]
+    each = {
+        f"{kind}s": {node.id: as_json(node.vitals) for node in nodes if node.kind == kind}
+        for kind in ("tool", "session")
+    }
+    return {"total": as_json(root.vitals), "daemon": as_json(root.children[0].vitals), **each}
