@@ -12,6 +12,7 @@ from pathlib import Path
 import httpx2
 import trio
 from attrs import evolve, frozen
+from hypercorn.typing import ASGIFramework
 
 from ..actors.build import Builder
 from ..actors.generation import Approvals, Engine, Ledger
@@ -130,10 +131,14 @@ class Daemon:
                     rho.Overview(sessions, tools, jobs, self.config_file),
                     Watcher(root, spawner, tools, sessions),
                 )
-                opentool_app = opentool.opentool_app(
-                    door, self._prefix, gate, catalog, tools, builder, Puller(http, catalog, jobs)
-                )
 
+                def make_opentool_app() -> ASGIFramework:
+                    from ..web.opentool.app import opentool_app
+
+                    puller = Puller(http, catalog, jobs)
+                    return opentool_app(door, self._prefix, gate, catalog, tools, builder, puller)
+
+                opentool_app = server.on_first_request(".app", opentool.__name__, make_opentool_app)
                 start = partial(_start_service, root)
                 await start("guardian", partial(guard, spawner), _GUARDIAN, essential=False)
                 # Early, so that they stop late: status stays up, and each chat gets its last event.

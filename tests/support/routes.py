@@ -7,7 +7,8 @@ from attrs import fields
 
 from roost.state.sign_ins import SignIns
 from roost.web.door import Door
-from roost.web.opentool import Gate, opentool_app
+from roost.web.opentool import Gate
+from roost.web.opentool.app import opentool_app
 from roost.web.rho import Services, rho_app
 
 

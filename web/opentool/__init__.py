@@ -1,6 +1,5 @@
-"""The OpenTool Daemon API."""
+"""The OpenTool Daemon API. Its `app` is a tenth of start-up, so it is loaded when first called."""
 
-from .app import opentool_app
 from .gate import Gate
 
-__all__ = ["Gate", "opentool_app"]
+__all__ = ["Gate"]
