@@ -32,7 +32,7 @@ from .kits import Configured, Kits
 from .log import LogFile, ToolLog
 from .ports import LOOPBACK, PORTS, Ports, fixed_address, listens
 from .status import ToolStatus
-from .tool import Tool
+from .tool import Order, Tool
 
 MAX_TOOLS = 1000
 _EVENTS_KEPT = 10_000
@@ -63,7 +63,8 @@ class ToolPool:
         orders = await self._store.read(tool_orders.load)
         for id in [*configured, *(id for id, each in records.items() if each.server_id)]:
             settings = configured.get(id, self.config.created_tools)
-            await _settle(self._admit(records[id], settings, orders.get(id)), settings, self._ports)
+            tool = self._admit(records[id], settings, Order(orders.get(id)))
+            await self._give_address(tool, settings)
 
     async def run(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         try:
@@ -104,7 +105,7 @@ class ToolPool:
         id, port = f"tool-{secrets.token_hex(6)}", self._ports.assign(host)
         record = ToolRecord(id, alias or id, host, port, _new_key(), server_id, arguments)
         await self._store.write(tools.add, [record])
-        return self._supervised(self._admit(record, self.config.created_tools, order=None))
+        return self._supervised(self._admit(record, self.config.created_tools, Order.NONE))
 
     async def stop(self, id: str) -> ToolStatus:
         """Return once its processes are gone, and those of its copies."""
@@ -136,10 +137,11 @@ class ToolPool:
         return records | {record.id: record for record in new}
 
     async def add(self, record: ToolRecord, settings: Configured) -> None:
-        await self._store.write(tool_orders.save, record.id, None)  # That of a namesake.
-        tool = self._admit(record, settings, order=None)
+        # An earlier tool of the same name may have left an order.
+        await self._store.write(tool_orders.save, record.id, None)
+        tool = self._admit(record, settings, Order.NONE)
         try:
-            await _settle(tool, settings, self._ports)
+            await self._give_address(tool, settings)
         finally:
             await self._running_supervisor().start(tool.name, tool.run, _ACTOR)
 
@@ -147,7 +149,7 @@ class ToolPool:
         async def refit(tool: Tool) -> None:
             await tool.refit(self._kits.make(tool.entry, settings, tool.kit.log))
 
-        await _settle(original, settings, self._ports)
+        await self._give_address(original, settings)
         await refit(original)
         if is_per_session(original):
             await run_together(partial(refit, copy) for copy in self.copies.of(original))
@@ -159,24 +161,32 @@ class ToolPool:
         await self.copies.end(self.copies.of(tool))  # Any that a call has made meanwhile.
 
     async def _with_copies_stopped(
-        self, original: Tool, order: Callable[[], Awaitable[ToolStatus]]
+        self, original: Tool, request: Callable[[], Awaitable[ToolStatus]]
     ) -> ToolStatus:
         """Both at once, so that a caller who hangs up cannot leave it half done."""
         outcomes: list[outcome.Outcome[ToolStatus]] = []
 
-        async def give_order() -> None:
-            outcomes.append(await outcome.acapture(order))
+        async def make_request() -> None:
+            outcomes.append(await outcome.acapture(request))
 
-        await run_together([give_order, partial(self.copies.stop, original)])
+        await run_together([make_request, partial(self.copies.stop, original)])
         return outcomes[0].unwrap()
 
-    def _admit(self, record: ToolRecord, settings: ToolSettings, order: bool | None) -> Tool:
+    def _admit(self, record: ToolRecord, settings: ToolSettings, order: Order) -> Tool:
         entry = Entry(self._store, self.notices, record)
         file = LogFile(self._catalog.staging.home.tool_logs / f"{record.id}.log")
         kit = self._kits.make(entry, settings, ToolLog(file, file.recall()))
         tool = self._tools[record.id] = Tool(entry, kit, self._store, self.events, order=order)
         entry.announce()
         return tool
+
+    async def _give_address(self, tool: Tool, settings: ToolSettings) -> None:
+        """A configured server keeps the port that it was last given, unless it names one."""
+        if isinstance(settings, Configured) and listens(settings):
+            host, fixed_port = fixed_address(settings)
+            last = tool.entry.record.port
+            port = fixed_port or (last if last in PORTS else self._ports.assign(LOOPBACK))
+            await tool.entry.update(host=host, port=port)
 
     def _copy(self, original: Tool, id: str, on_retire: Callable[[], None]) -> Tool:
         entry = CopyEntry(original.entry, id)
@@ -200,15 +210,6 @@ class ToolPool:
         if self._supervisor is None or self._supervisor.closing:
             raise NotRunning("the daemon is starting or stopping")
         return self._supervisor
-
-
-async def _settle(tool: Tool, settings: ToolSettings, ports: Ports) -> None:
-    """Give a configured server its address."""
-    if isinstance(settings, Configured) and listens(settings):
-        host, fixed_port = fixed_address(settings)
-        last = tool.entry.record.port
-        port = fixed_port or (last if last in PORTS else ports.assign(LOOPBACK))
-        await tool.entry.update(host=host, port=port)
 
 
 def _new_key() -> str:

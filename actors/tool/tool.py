@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
+from enum import Enum
 from functools import partial
 
 import trio
@@ -31,7 +32,7 @@ from ..metrics import RESTARTS
 from .entry import Entry
 from .events import Cause, Change, ToolEvent, on_entering
 from .kit import Kit
-from .orders import Delete, Erased, Idle, Order, Recheck, Refit, Released, Start, Stop, Summon
+from .messages import Delete, Erased, Idle, Message, Recheck, Refit, Released, Rouse, Start, Stop
 from .run import Run
 from .status import ToolStatus
 
@@ -43,15 +44,25 @@ _ON_REQUEST = "stopped on request"
 _LINES_QUOTED = 4
 
 
+class Order(Enum):
+    """What a tool was last told. The value is stored, so that it binds the next daemon too."""
+
+    RUN = True
+    STOP = False
+    NONE = None
+    """Its configuration and its callers decide."""
+
+
 @frozen
 class _Due:
     """A launch that is to follow the end of the present process."""
 
     cause: Cause = Cause.STARTED
     is_awaited: bool = True
+    """Somebody is told whether it comes up, so a failure to do so is final."""
 
 
-class Tool(Actor[Order]):
+class Tool(Actor[Message]):
     def __init__(
         self,
         entry: Entry,
@@ -59,13 +70,10 @@ class Tool(Actor[Order]):
         store: Store,
         events: Journal[ToolEvent],
         *,
-        order: bool | None = None,
+        order: Order = Order.NONE,
         on_retire: Callable[[], None] | None = None,
     ) -> None:
-        """`order` is whether the tool was last told to run, if it has been told at all.
-
-        With `on_retire`, the actor ends whenever it has neither a process nor a user.
-        """
+        """With `on_retire`, the actor ends whenever it has neither a process nor a user."""
         self.id = entry.record.id
         super().__init__(f"tool {self.id}")
         self.entry = entry
@@ -92,7 +100,7 @@ class Tool(Actor[Order]):
     @property
     def is_halted(self) -> bool:
         """Whether it was told to stop, and nothing has asked for it since."""
-        return self._order is False
+        return self._order is Order.STOP
 
     @property
     def was_restarted(self) -> bool:
@@ -110,7 +118,7 @@ class Tool(Actor[Order]):
     async def rouse(self) -> None:
         """Unlike `start`, this is no order: it hurries no restart, and the tool stops when idle."""
         if not self._is_up:
-            await self._ask(Summon, urgent=True)  # Whoever summons has a bound of its own.
+            await self._ask(Rouse, urgent=True)  # Whoever summons has a bound of its own.
 
     async def summon(self) -> Run:
         """Rouse it, and wait until it runs."""
@@ -174,7 +182,7 @@ class Tool(Actor[Order]):
         """Wait through a start or a restart, but not for a tool that is meant to be down."""
         while (status := self.status()).state is not ChildState.RUNNING:
             self._raise_if_shutting_down()
-            if self._order is False or status.state in (ChildState.STOPPED, ChildState.FAILED):
+            if self.is_halted or status.state in (ChildState.STOPPED, ChildState.FAILED):
                 raise ToolUnavailable(f"{self.name} is not running: {status.reason or _ON_REQUEST}")
             await self._watchers.park()
         assert self.latest_run
@@ -182,9 +190,9 @@ class Tool(Actor[Order]):
 
     def status(self) -> ToolStatus:
         process = self._process
-        if self._due and (process is None or process.ended):
+        if self._due and not self._has_process:
             return evolve(self._stopped(None), state=ChildState.STARTING)
-        if self._order is False and (process is None or process.ended):
+        if self.is_halted and not self._has_process:
             return self._stopped(_ON_REQUEST)
         if process is None:
             return self._stopped("not started yet")
@@ -203,49 +211,59 @@ class Tool(Actor[Order]):
         return self._earlier_restarts + latest
 
     @property
+    def _has_process(self) -> bool:
+        """Even one that is stopping, or waiting to be restarted."""
+        return self._process is not None and not self._process.ended
+
+    @property
     def _is_up(self) -> bool:
         """Whether it runs, or is going to with no further word."""
         process = self._process
         return bool(self._due or (process and not process.ended and not process.cancelled))
 
-    async def _ask(self, compose: Callable[[Reply[None]], Order], *, urgent: bool = False) -> None:
+    async def _ask(
+        self, compose: Callable[[Reply[None]], Message], *, urgent: bool = False
+    ) -> None:
         if self._erased:  # The actor has ended, so it cannot say so itself.
             raise UnknownTool(self.id)
         await self._mailbox.ask(compose, urgent=urgent)
 
     def _raise_if_shutting_down(self) -> None:
-        if self._order is not False and self._process and self._children.closing:
+        if not self.is_halted and self._process and self._children.closing:
             raise NotRunning("the daemon is stopping")
 
     def _begin(self) -> None:
         self._due, self._deleters = None, []
-        if self._order or (self._order is None and self.kit.boots):
+        if self._order is Order.RUN or (self._order is Order.NONE and self.kit.boots):
             self._launch(_Due(is_awaited=False))
 
-    def _handle(self, message: Order) -> None:
+    def _handle(self, message: Message) -> None:
         match message:
-            case Start(reply=reply) | Summon(reply) | Refit(reply=reply) if (
+            case Start(reply=reply) | Rouse(reply) | Refit(reply=reply) if (
                 self._deleters or self._erased
             ):
                 reply.fail(UnknownTool(self.id))
             case Start(afresh, cause, reply):
                 # A restart is no reason to keep a tool that would have stopped when idle.
-                self._order = (self._order or None) if afresh and self.kit.idle_timeout else True
+                if not (afresh and self.kit.idle_timeout):
+                    self._order = Order.RUN
+                elif self.is_halted:
+                    self._order = Order.NONE
                 if afresh or self.status().state not in (ChildState.STARTING, ChildState.RUNNING):
                     self._due = self._due or _Due(cause)
                     self._cancel_process()
                 self._answer_later(reply, self._save_order)
-            case Summon(reply):
-                was_down = not self._is_up
-                if was_down:
-                    self._due = _Due()
-                if was_down and self._order is not None:  # It was told to stop, or has ended since.
-                    self._order = None
-                    self._answer_later(reply, self._save_order, then=Recheck())
-                else:
+            case Rouse(reply) if self._is_up:
+                reply.send(None)
+            case Rouse(reply):
+                self._due = _Due()
+                if self._order is Order.NONE:
                     reply.send(None)
+                else:  # It was told to stop, or was told to run and has ended since.
+                    self._order = Order.NONE
+                    self._answer_later(reply, self._save_order, then=Recheck())
             case Refit(kit, reply):
-                if self._is_up or (kit.boots and self._order is not False):
+                if self._is_up or (kit.boots and not self.is_halted):
                     self._due = _Due(is_awaited=False)
                 self.kit = kit
                 self._cancel_process()
@@ -253,7 +271,9 @@ class Tool(Actor[Order]):
                 self._answer_later(reply, partial(_wait_ended, self._process), then=Recheck())
             case Released(idle_timeout):
                 self._time_idleness(idle_timeout)
-            case Idle() if self.kit.idle_timeout and not (self._users or self._order):
+            case Idle() if (
+                self.kit.idle_timeout and not self._users and self._order is not Order.RUN
+            ):
                 self._due = None
                 self._cancel_process()
             case Stop(reply):
@@ -278,13 +298,12 @@ class Tool(Actor[Order]):
                 for reply in self._deleters:
                     reply.fail(failure) if failure else reply.send(None)
                 self._deleters = []
-        if self._due and (self._process is None or self._process.ended):
+        if self._due and not self._has_process:
             self._launch(self._due)
         self._watchers.unpark_all()
 
     def _retire(self) -> bool:
-        is_running = self._due or (self._process and not self._process.ended)
-        if self._on_retire and not (self._erased or is_running or self._users):
+        if self._on_retire and not (self._erased or self._due or self._has_process or self._users):
             self._erased = True
             self._on_retire()
         return self._erased
@@ -298,13 +317,14 @@ class Tool(Actor[Order]):
 
     async def _tell_when_idle(self, seconds: float, *, task_status: trio.TaskStatus[None]) -> None:
         task_status.started()
-        if self._process and self.kit.has_functions:  # Or a slow starter's would never be learnt.
+        # Stopped before it was ready, a slow starter would never get to list its functions.
+        if self._process and self.kit.has_functions:
             await self._process.wait_started()
         await trio.sleep(seconds)
         self._notify(Idle())
 
     def _halt(self) -> None:
-        self._order, self._due = False, None
+        self._order, self._due = Order.STOP, None
         self._cancel_process()
 
     def _cancel_process(self) -> None:
@@ -330,7 +350,7 @@ class Tool(Actor[Order]):
 
     async def _save_order(self) -> None:
         try:
-            await self._store.write(tool_orders.save, self.id, self._order)
+            await self._store.write(tool_orders.save, self.id, self._order.value)
         except StorageError as error:  # A full disk must not keep a tool from stopping.
             logger.error("%s: the next daemon will not know of this order: %s", self.name, error)
 
@@ -346,7 +366,7 @@ class Tool(Actor[Order]):
         self._children.start_soon(f"{self.name} watch", partial(self._watch, process), chore=True)
         self._time_idleness()
 
-    async def _run_process(self, requested: bool, *, task_status: trio.TaskStatus[None]) -> None:
+    async def _run_process(self, is_awaited: bool, *, task_status: trio.TaskStatus[None]) -> None:
         process = self._process
         assert process
         run = self.latest_run = Run(self.kit, process)
@@ -354,7 +374,7 @@ class Tool(Actor[Order]):
             await run.execute(task_status.started)
         except ChildFailed as failure:
             # Whoever asked is told that it failed, so it must not come up behind their back.
-            if requested and not run.was_ready and not process.statistics().restarts:
+            if is_awaited and not run.was_ready and not process.statistics().restarts:
                 raise ChildGaveUp(str(failure)) from None
             raise
 
@@ -379,8 +399,8 @@ class Tool(Actor[Order]):
         if not process.cancelled:
             # It ended by itself, so it is not one that the next daemon should bring back.
             await trio.sleep(_FORGET_ORDER_AFTER)
-            if self._order and self._process is process:
-                self._order = None
+            if self._order is Order.RUN and self._process is process:
+                self._order = Order.NONE
                 await self._save_order()
 
 

@@ -18,7 +18,7 @@ class Start:
 
 
 @frozen
-class Summon:
+class Rouse:
     reply: Reply[None]
 
 
@@ -62,4 +62,4 @@ class Recheck:
     """Something that a launch, or the actor's own end, may have been waiting for is over."""
 
 
-Order = Start | Summon | Released | Idle | Refit | Stop | Delete | Erased | Recheck
+Message = Start | Rouse | Released | Idle | Refit | Stop | Delete | Erased | Recheck
