@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -12,20 +11,17 @@ from attrs import asdict, evolve, frozen
 from ..state.added_tools import AddedTools, Table, overlaid
 from ..state.config import Config, supervised
 from ..state.tool_tables import Unusable
-from ..supervisor import Actor, ChildState, Reply, run_together
-from .errors import AlreadyAdded, ToolConfigured, ToolExists, ToolStartFailed, UnknownTool
-from .tool import Tool, ToolPool
+from ..supervisor import Actor, Reply
+from .errors import AlreadyAdded, ToolConfigured, ToolExists, UnknownTool
+from .tool import ToolPool
 from .tool.changes import Changes, apply, prepare
+from .tool.trial import find_failing, try_out
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 _APPLIED_LIVE = {"log_level", "build_timeout", "auto_restore", "cert", "key"}
-_RELOAD_PATIENCE = 3
-_PLAIN_PROGRAM_TRIAL = 1
-"""Seconds. With no protocol and no probe, it is ready before it has had the time to fail."""
-_LINES_QUOTED = 20
 
 
 @frozen
@@ -91,7 +87,8 @@ class Reloader(Actor[_Change]):
     async def _reload(self) -> Reloaded:
         pool, own = self._pool, await trio.to_thread.run_sync(self._load)
         excused = [name for name, tool in pool.config.tools.items() if isinstance(tool, Unusable)]
-        await prepare(pool, config := await trio.to_thread.run_sync(self._added.join, own, excused))
+        config = await trio.to_thread.run_sync(self._added.join, own, excused)
+        await prepare(pool, config)
         relaunch_all = set(config.pass_env) != set(pool.config.pass_env)
         self._adopt(config)
         self._own = own
@@ -101,9 +98,8 @@ class Reloader(Actor[_Change]):
         logger.info("reloaded the configuration: %s", "; ".join(touched) or "no tool has changed")
         if waiting:
             logger.warning("only the next daemon will heed %s", ", ".join(waiting))
-        return Reloaded(
-            changes, waiting, await self._find_failing([*changes.added, *changes.replaced])
-        )
+        failing = await find_failing(pool, [*changes.added, *changes.replaced])
+        return Reloaded(changes, waiting, failing)
 
     async def _add(self, name: str, given: Table, replace: bool, check: bool) -> Changes:
         pool, before = self._pool, self._pool.config
@@ -119,7 +115,7 @@ class Reloader(Actor[_Change]):
         try:
             changes = await apply(pool, config)
             if check and name in (*changes.added, *changes.replaced):
-                await self._try_out(pool.get(name))
+                await try_out(pool.get(name))
             if not is_written:  # Last, so that no failure or kill leaves an untried one on disk.
                 await trio.to_thread.run_sync(self._added.save, name, table)
         except Exception:
@@ -147,27 +143,6 @@ class Reloader(Actor[_Change]):
             if tool.entry.record.alias == name != tool.id:
                 raise ToolExists(f"{name} is already the alias of {tool.id}")
 
-    async def _try_out(self, tool: Tool) -> None:
-        restarts = tool.status().restarts
-        await tool.kit.survey.wait(tool)
-        if failure := await _failure(tool, restarts):
-            last_words = tool.kit.log.tail.strip().splitlines()[-_LINES_QUOTED:]
-            raise ToolStartFailed("\n".join([f"{tool.name} {failure}", *last_words]))
-
-    async def _find_failing(self, ids: list[str]) -> dict[str, str]:
-        failing = {}
-
-        async def watch(id: str) -> None:
-            with suppress(UnknownTool):
-                restarts = (tool := self._pool.get(id)).status().restarts
-                await tool.wait_settled()
-                if failure := await _failure(tool, restarts):
-                    failing[id] = failure
-
-        with trio.move_on_after(_RELOAD_PATIENCE):
-            await run_together(partial(watch, id) for id in ids)
-        return failing
-
 
 def _needing_restart(first: Config, wanted: Config) -> list[str]:
     keys = ["tls"] * (bool(first.tls) != bool(wanted.tls))
@@ -179,17 +154,3 @@ def _needing_restart(first: Config, wanted: Config) -> list[str]:
             changed = (key for key, value in asdict(new).items() if value != getattr(old, key))
             keys += [f"{table}.{key}" for key in changed if key not in _APPLIED_LIVE]
     return keys
-
-
-async def _failure(tool: Tool, earlier_restarts: int) -> str | None:
-    """Of a tool that has settled since it was launched."""
-    if not (tool.kit.has_functions or tool.kit.prober):
-        with trio.move_on_after(_PLAIN_PROGRAM_TRIAL) as trial:
-            await tool.wait_while(ChildState.RUNNING)
-            # Its first restart has no delay, so only its second failure is sure to be seen.
-            trial.deadline += _PLAIN_PROGRAM_TRIAL
-            await tool.wait_while(ChildState.RUNNING, ChildState.STARTING, ChildState.STOPPING)
-    status = tool.status()
-    if status.state in (ChildState.BACKOFF, ChildState.FAILED):
-        return status.reason
-    return "ended at once, and was restarted" if status.restarts > earlier_restarts else None
