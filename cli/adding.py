@@ -1,4 +1,4 @@
-"""`roost tool add` and `import`, and `roost reload`."""
+"""`roost tool add` and `roost tool import`."""
 
 import os
 import shutil
@@ -15,7 +15,6 @@ from ..state.errors import Malformed
 from ..state.tool_tables import names_a_relative_path
 from .client import connect
 from .errors import CommandError
-from .output import print_json
 from .terminal import printable, tell
 
 Json = dict[str, Any]
@@ -86,31 +85,6 @@ def import_file(file: Path, agents: str | None, *, replace: bool) -> None:
             print(printable(f"{server.label}: {outcome}"), flush=True)
     if failures:
         raise CommandError(f"{failures} of {len(found)} servers could not be added")
-
-
-def reload(*, as_json: bool) -> None:
-    with connect() as client:
-        try:
-            changes = client.reload()
-        except ApiError as error:
-            unchanged = "\nnothing has changed" * (error.code == "invalid_configuration")
-            raise CommandError(f"{error}{unchanged}") from None
-    (print_json if as_json else _print_changes)(changes)
-    if changes.failing:
-        raise CommandError("\n".join(f"{id} {why}" for id, why in changes.failing.items()))
-
-
-def _print_changes(changes: ToolChanges) -> None:
-    print("The configuration is reloaded.")
-    for heading, names in (
-        ("Added", changes.added),
-        ("Removed", changes.removed),
-        ("Changed, and restarted if running", changes.replaced),
-        ("Changed with no restart", changes.adjusted),
-        ("Waiting for the daemon to be restarted", changes.needs_restart),
-    ):
-        if names:
-            print(printable(f"{heading}: {', '.join(names)}"))
 
 
 def _add(client: Client, name: str, table: Json, **options: bool) -> ToolChanges:

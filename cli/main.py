@@ -147,7 +147,7 @@ def service(config: ConfigFile = None, model: DefaultModel = None) -> None:
 @app.command()
 def reload(as_json: AsJson = False) -> None:
     """Apply the configuration as it is now. Only the tools that have changed are restarted."""
-    from .adding import reload
+    from .reload import reload
 
     reload(as_json=as_json)
 
