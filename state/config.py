@@ -1,41 +1,14 @@
 """The configuration file: every key, its default and its rules."""
 
-import ipaddress
 import json
 import re
 from typing import Annotated, Any, Literal
-from urllib.parse import urlsplit
 
 from attrs import Factory, frozen
 
+from .addresses import is_address, is_loopback, is_plain_url, is_url
 from .autonomy import Autonomy
 from .strict import Must, between
-
-
-def is_url(text: str) -> bool:
-    try:
-        url = urlsplit(text)
-        located = url.scheme in ("http", "https") and url.hostname and url.port != 0
-    except ValueError:
-        return False
-    return bool(located) and not re.search(r"[\x00-\x20\x7f]", text)
-
-
-def is_plain_url(text: str) -> bool:
-    return is_url(text) and not re.search("[@?#]", text)
-
-
-def is_address(text: str) -> bool:
-    try:
-        return "%" not in str(ipaddress.ip_address(text))
-    except ValueError:
-        return False
-
-
-def is_loopback(host: str) -> bool:
-    return host.lower() == "localhost" or (
-        is_address(host) and ipaddress.ip_address(host).is_loopback
-    )
 
 
 def _is_json(value: object) -> bool:
@@ -210,6 +183,10 @@ class ProviderConfig(ToolSettings):
     idle_timeout: Seconds = 600
 
 
+Configured = ToolConfig | ProviderConfig
+"""A table that can put a tool in the pool."""
+
+
 @frozen
 class Config:
     pass_env: list[Variable] = Factory(list)
@@ -227,7 +204,7 @@ def server_id(provider: str) -> str:
     return f"model-{provider}"
 
 
-def supervised(config: Config) -> dict[str, ToolConfig | ProviderConfig]:
+def supervised(config: Config) -> dict[str, Configured]:
     """By the id that each has in the pool."""
     servers = {server_id(name): each for name, each in config.providers.items() if each.command}
     return {**config.tools, **servers}

@@ -10,7 +10,8 @@ from urllib.parse import urlsplit
 from attrs import evolve
 
 from . import opentool_config
-from .config import Config, TlsConfig, is_loopback, qualify, server_id
+from .addresses import is_loopback
+from .config import Config, TlsConfig, qualify, server_id
 from .errors import ConfigError, Malformed
 from .files import read_text
 from .presets import FILE_SUFFIX, with_default_model, with_presets

@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from attrs import evolve, frozen
 
-from .config import ProviderConfig, ToolConfig, ToolSettings, is_url
+from .addresses import is_url
+from .config import ProviderConfig, ToolConfig, ToolSettings
 from .errors import Malformed, UnsetVariable
 
 S = TypeVar("S", bound=ToolSettings)

@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 import trio
 from attrs import frozen
 
-from ...state.config import Price, ProviderConfig, is_loopback
+from ...state.addresses import is_loopback
+from ...state.config import Price, ProviderConfig
 from ...state.records import Usage
 
 # Nobody else can serve these, so behind any proxy their maker's price is the best guess.

@@ -6,7 +6,7 @@ from contextlib import suppress
 import httpx2
 from attrs import frozen
 
-from ...state.config import is_plain_url
+from ...state.addresses import is_plain_url
 from ..errors import InvalidReference
 
 DEFAULT_REGISTRY = "https://www.opentool-hub.com"

@@ -2,7 +2,7 @@
 
 from attrs import Factory, frozen
 
-from ...state.config import ProviderConfig, ToolConfig, ToolSettings
+from ...state.config import Configured, ToolSettings
 from ...supervisor.process import Spawner
 from .dialect import Dialect
 from .log import ToolLog
@@ -32,7 +32,7 @@ class Kit:
     @property
     def idle_timeout(self) -> float | None:
         settings = self.settings
-        if self.stops_when_idle and isinstance(settings, ToolConfig | ProviderConfig):
+        if self.stops_when_idle and isinstance(settings, Configured):
             return settings.idle_timeout
         return None
 

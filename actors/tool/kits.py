@@ -13,7 +13,7 @@ import httpx2
 from attrs import evolve, frozen
 
 from ...state.artifacts.catalog import Catalog
-from ...state.config import PooledSettings, ProviderConfig, ToolConfig, ToolSettings
+from ...state.config import Configured, PooledSettings, ProviderConfig, ToolConfig, ToolSettings
 from ...state.tool_tables import Unusable, names_a_relative_path
 from ...supervisor import ChildGaveUp
 from ..runtime import Runtime
@@ -28,8 +28,6 @@ from .opentool import OpenToolDialect
 from .ports import Ports, fixed_address
 from .probe import Prober
 from .program import ConfiguredProgram, Launch, PackagedProgram, Program, SecludedProgram
-
-Configured = ToolConfig | ProviderConfig
 
 _SECRET_NAME = re.compile("(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$", re.IGNORECASE)
 _KEY_IN_A_PATH = 20

@@ -11,7 +11,7 @@ import trio
 
 from ...state import tool_orders, tools
 from ...state.artifacts.catalog import Catalog
-from ...state.config import Config, ToolSettings, supervised
+from ...state.config import Config, Configured, ToolSettings, supervised
 from ...state.errors import LimitReached
 from ...state.tools import ToolRecord
 from ...supervisor import (
@@ -28,7 +28,7 @@ from ..runtime import Runtime
 from .copies import Copies, is_per_session
 from .entry import CopyEntry, Entry, Notice
 from .events import ToolEvent
-from .kits import Configured, Kits
+from .kits import Kits
 from .log import LogFile, ToolLog
 from .ports import LOOPBACK, PORTS, Ports, fixed_address, listens
 from .status import ToolStatus

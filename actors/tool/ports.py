@@ -5,7 +5,7 @@ import socket
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
-from ...state.config import ProviderConfig, ToolConfig
+from ...state.config import Configured, ProviderConfig, ToolConfig
 from ..errors import InvalidTool
 
 LOOPBACK = "127.0.0.1"
@@ -35,11 +35,11 @@ class Ports:
         self._assigned.discard(port)
 
 
-def listens(config: ToolConfig | ProviderConfig) -> bool:
+def listens(config: Configured) -> bool:
     return isinstance(config, ProviderConfig) or config.protocol == "opentool"
 
 
-def fixed_address(config: ToolConfig | ProviderConfig) -> tuple[str, int]:
+def fixed_address(config: Configured) -> tuple[str, int]:
     """A port of 0 leaves the choice to the pool."""
     if isinstance(config, ToolConfig):
         return config.host, config.port

@@ -6,7 +6,8 @@ import httpx2
 import trio
 from attrs import frozen
 
-from ...state.config import Probe, ToolSettings, is_loopback
+from ...state.addresses import is_loopback
+from ...state.config import Probe, ToolSettings
 from ...supervisor import ChildFailed, ChildGaveUp, SpawnFailed
 from ...supervisor.process import Spawner, describe_exit
 from ..excerpt import Excerpt

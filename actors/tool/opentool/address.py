@@ -3,8 +3,8 @@
 import ipaddress
 from collections.abc import Sequence
 
+from ....state.addresses import is_address
 from ....state.artifacts.words import split_literal
-from ....state.config import is_address
 from ....state.errors import Malformed
 from ....state.tools import ToolRecord
 from ...errors import InvalidTool
