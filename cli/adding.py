@@ -5,19 +5,17 @@ import shutil
 import sys
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import typer
 
 from ..client import ApiError, Client, ClientError
+from ..client.models import Json
 from ..client.tools import ToolChanges, ToolFunction
 from ..state.errors import Malformed
 from ..state.tool_tables import names_a_relative_path
 from .client import connect
 from .errors import CommandError
 from .terminal import printable, tell
-
-Json = dict[str, Any]
 
 _RULES = ("ask", "allow", "deny")
 _ADVICE = {

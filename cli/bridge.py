@@ -13,17 +13,16 @@ import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from ssl import PROTOCOL_TLS_CLIENT, SSLContext
-from typing import Any
 
 import httpx2
 import trio
 
 from ..actors.outbound import consume, is_event_stream
+from ..client.models import Json
 from ..state.errors import HomeError
 from ..state.home import Home
 from ..state.strict import peek_object
 
-Json = dict[str, Any]
 _Take = Callable[[Json], Awaitable[None]]
 
 RESTART_PATIENCE = 10

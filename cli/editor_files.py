@@ -10,9 +10,10 @@ from pathlib import Path
 
 from attrs import frozen
 
+from ..client.models import Json
 from ..state.errors import Malformed
 from ..state.files import read_text
-from .editor_servers import Ask, Json, Translator
+from .editor_servers import Ask, Translator
 
 MAX_SIZE = 64 * 1024 * 1024
 """Claude Code keeps its history in the same file."""

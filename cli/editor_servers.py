@@ -12,12 +12,12 @@ from typing import Any
 from attrs import Factory, frozen
 from dotenv import dotenv_values
 
+from ..client.models import Json
 from ..state.errors import Malformed
 from ..state.files import read_text
 from ..state.strict import Foreign, structure
 from ..state.tool_tables import names_a_relative_path
 
-Json = dict[str, Any]
 Ask = Callable[[str, Json], str | None]
 """Gets the value of one of VS Code's inputs, given its id and its definition."""
 

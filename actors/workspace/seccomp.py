@@ -8,10 +8,11 @@ import errno
 import os
 import socket
 import struct
-from dataclasses import dataclass
+
+from attrs import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class _Machine:
     audit_id: int
     socket: int

@@ -107,4 +107,4 @@ class Workspaces:
         return resolved(paths) | linked_files(paths, self._homes)
 
     def _is_hidden(self, path: Path) -> bool:
-        return Workspace(Path("/"), self._find_hidden).is_hidden(path)
+        return any(is_within(path, each) for each in self._find_hidden())

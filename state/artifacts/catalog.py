@@ -103,8 +103,14 @@ class Catalog:
             ]
             for key, staged in wanted.items():
                 name, version = staged.manifest.name, staged.manifest.tag
-                source = Source(Origin.BUILTIN, name, version, family=family, builtin_key=key)
-                source = evolve(source, bundle_id=bundle_id)
+                source = Source(
+                    Origin.BUILTIN,
+                    name,
+                    version,
+                    family=family,
+                    bundle_id=bundle_id,
+                    builtin_key=key,
+                )
                 changed.append(self._server_for(source, staged, known.get(key)))
             await self._commit(save=changed, staged=wanted.values())
         return wanted.keys() - known.keys()

@@ -7,7 +7,7 @@ from quart import Blueprint
 
 from ...client import models
 from ...state.api_keys import ApiKey
-from ...state.strict import Foreign, Must, unstructure
+from ...state.strict import Foreign, at_most, unstructure
 from ..access import allow
 from ..inputs import read_json
 from .gate import Gate
@@ -31,7 +31,7 @@ _VERSION = models.Version(
 
 @frozen
 class _NewKey(Foreign):
-    name: Annotated[str, Must("at most 200 characters", lambda name: len(name) <= 200)] = ""
+    name: Annotated[str, at_most(200)] = ""
 
 
 def manage_routes(gate: Gate) -> Blueprint:
