@@ -139,6 +139,7 @@ class ConnectionLost(ActorError):
     def __init__(self, message: str, *, delivered: bool = True) -> None:
         super().__init__(message)
         self.delivered = delivered
+        """False only if the request cannot have reached the tool, so it is safe to send again."""
 
 
 class CallFailed(ActorError):

@@ -16,6 +16,7 @@ from ssl import PROTOCOL_TLS_CLIENT, SSLContext
 
 import httpx2
 import trio
+from attrs import frozen
 
 from ..actors.outbound import consume, is_event_stream
 from ..client.models import Json
@@ -43,6 +44,12 @@ class _DaemonAway(Exception):
 _FAILURES = (_DaemonAway, HomeError, httpx2.RequestError)
 
 
+@frozen
+class _Open:
+    method: object
+    scope: trio.CancelScope
+
+
 def run_bridge(home: Home) -> None:
     try:
         trio.run(_Bridge(home).run)
@@ -58,9 +65,10 @@ class _Bridge:
         # Its own, so that even a client with no handshake has a session for as long as this lives.
         self._session = {"Mcp-Session-Id": secrets.token_hex(16)}
         self._version: Json = {}
-        self._open: dict[str, tuple[trio.CancelScope, object]] = {}
+        self._open: dict[str, _Open] = {}
+        """By the JSON of each request's id, which may be a number or a string."""
         self._standing: dict[str, Json] = {}
-        """The requests that a new daemon must be told of."""
+        """What a new daemon must be told again: subscriptions by URI, and the log level."""
         self._output = trio.Lock()
         self._http = httpx2.AsyncClient(
             timeout=None,
@@ -76,9 +84,9 @@ class _Bridge:
                 await self._read_input(requests)
                 is_heard = not self._open or await trio.to_thread.run_sync(_has_reader)
                 requests.cancel_scope.relative_deadline = LAST_ANSWERS if is_heard else 0
-                for scope, method in self._open.values():
-                    if method == "subscriptions/listen":  # It has no end of its own.
-                        scope.cancel()
+                for request in self._open.values():
+                    if request.method == "subscriptions/listen":  # It has no end of its own.
+                        request.scope.cancel()
             presence.cancel_scope.cancel()
             with trio.move_on_after(LAST_ANSWERS, shield=True), suppress(*_FAILURES):
                 async with self._request("DELETE"):
@@ -101,7 +109,7 @@ class _Bridge:
         match message := peek_object(line):
             case {"method": "notifications/cancelled", "params": {"requestId": id}}:
                 if request := self._open.get(json.dumps(id)):
-                    request[0].cancel()  # Which hangs up.
+                    request.scope.cancel()  # Which hangs up.
                 return
             case {"method": "resources/subscribe", "params": {"uri": str(uri)}}:
                 self._standing[uri] = message
@@ -110,7 +118,7 @@ class _Bridge:
             case {"method": "logging/setLevel"}:
                 self._standing[""] = message
         scope = trio.CancelScope()
-        self._open[json.dumps(message.get("id"))] = scope, message.get("method")
+        self._open[json.dumps(message.get("id"))] = _Open(message.get("method"), scope)
         requests.start_soon(self._relay, line, message, scope)
 
     async def _relay(self, line: bytes, message: Json, scope: trio.CancelScope) -> None:
@@ -152,8 +160,11 @@ class _Bridge:
         raise _DaemonAway
 
     async def _stay_present(self) -> None:
+        """Keep the session's stream open, and open it again under each new daemon."""
+
         async def pass_on(notification: Json) -> None:
-            if self._version and "method" in notification:  # Other clients ask for them.
+            # A client that made no handshake gets only those that it has asked to listen for.
+            if self._version and "method" in notification:
                 await self._write(notification)
 
         is_first = True

@@ -93,7 +93,9 @@ def overlaid(old: Table, new: Table) -> Table:
     """What is not given stays, except what was for another url, or for a program and not a url."""
     old, new = _normal(old), _normal(new)
     has_moved = new.get("url", old.get("url")) != old.get("url") or "command" in new
-    dropped = [*("url", *REMOTE_ONLY) * has_moved, *LOCAL_ONLY * ("url" in new)]
+    dropped = ["url", *REMOTE_ONLY] if has_moved else []
+    if "url" in new:
+        dropped += LOCAL_ONLY
     kept = {key: value for key, value in old.items() if key not in dropped}
     by_name = {
         key: kept[key] | new[key]

@@ -42,7 +42,8 @@ def make_plan(
             path = _find(path)
             recipe = parse(read_text(open_regular(path)))
         environ = {**environ, "PWD": str(path.parent)}
-        manifest, unset = _manifest(recipe, name, tag, platform, environ), set[str]()
+        manifest = _manifest(recipe, name, tag, platform, environ)
+        unset: set[str] = set()
         variables = manifest.variables(environ, unset.add)
         for each in sorted(unset):
             line = recipe.first_uses.get(each, 1)

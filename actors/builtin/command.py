@@ -31,7 +31,10 @@ class Command:
         self._output = Excerpt(OUTPUT_KEPT)
 
     async def run(self, on_start: Callable[[], None], *, as_a_whole: bool = False) -> None:
-        """Return when its tree is gone. `as_a_whole`, it has not exited until then either."""
+        """Return when its tree is gone.
+
+        `exited` is set when its shell exits, or with `as_a_whole` only when all of the tree has.
+        """
         try:
             async with self._place.open_tree(
                 ["bash", "-c", "--", self.line], cwd=self._cwd, on_output=self._write, grace=GRACE

@@ -107,8 +107,10 @@ async def _apply(errand: Errand, written: str, change: _Change, *, is_whole: boo
         return _digest(rewrite(path, checked_change, create=is_whole))
 
     digest = await errand.use_file(path, apply, changes=True)
-    if is_whole or seen:  # An edit makes no more of a file known than was.
-        errand.seen = path, evolve(seen, digest=digest) if seen and not is_whole else Seen(digest)
+    if is_whole:
+        errand.seen = path, Seen(digest)
+    elif seen:  # An edit makes no more of a file known than was.
+        errand.seen = path, evolve(seen, digest=digest)
     return report
 
 

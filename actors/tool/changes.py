@@ -30,8 +30,8 @@ class Changes:
 async def prepare(pool: ToolPool, config: Config) -> None:
     """Raise the reason why `apply` could not take it, before anything has changed."""
     created, configured = _created(pool), supervised(config)
-    for id in created & configured.keys():
-        raise InvalidTool(f"{id} is the id of a tool that was created from a server")
+    if taken := created & configured.keys():
+        raise InvalidTool(f"{taken.pop()} is the id of a tool that was created from a server")
     if len(created) + len(configured) > max(MAX_TOOLS, len(pool.originals())):
         raise LimitReached(f"that would be over the limit of {MAX_TOOLS:,} tools")
     await pool.records_for(configured)

@@ -21,7 +21,8 @@ _PROBE_AGAIN = 1.0
 
 def allowed_silence(settings: ToolSettings, *, is_busy: bool) -> float:
     """A server with one thread answers no probe during a call, which may have only just begun."""
-    return max(settings.probe_timeout, is_busy * (settings.call_timeout + settings.probe_interval))
+    for_a_call = settings.call_timeout + settings.probe_interval if is_busy else 0
+    return max(settings.probe_timeout, for_a_call)
 
 
 async def wait_until_sound(

@@ -26,6 +26,7 @@ class Kit:
     log: ToolLog
     prober: Prober | None = None
     boots: bool = False
+    """It starts with the daemon, unless it was told to stop."""
     stops_when_idle: bool = False
     survey: Survey = Factory(Survey)
 

@@ -196,8 +196,8 @@ class ToolPool:
     async def _erase(self, tool: Tool, with_files: bool) -> None:
         await self.copies.end(self.copies.of(tool))  # They write to its log.
         staging = self._catalog.staging
-        files = [staging.home.workspaces / tool.id, *tool.kit.log.file.paths()] * with_files
-        await staging.delete(lambda db: tools.delete(db, tool.id), files)
+        files = [staging.home.workspaces / tool.id, *tool.kit.log.file.paths()]
+        await staging.delete(lambda db: tools.delete(db, tool.id), files if with_files else [])
         del self._tools[tool.id]
         self._ports.release(tool.entry.record.port)
         tool.entry.announce()

@@ -43,7 +43,8 @@ class Prober:
         async def check() -> str | None:
             nonlocal reported
             if (problem := await self.check()) and problem != reported:
-                self._log.note(f"not ready yet: {(reported := problem)}")
+                reported = problem
+                self._log.note(f"not ready yet: {problem}")
             return problem
 
         slowest = min(self._settings.probe_interval, 1) if self._probe.command else SLOWEST_POLL
@@ -81,8 +82,10 @@ class Prober:
                 status = await tree.wait()
         except SpawnFailed as error:
             return f"its probe {error}"
+        if not status:
+            return None
         said = " ".join(output.text().split())
-        return f"its probe {describe_exit(status)}" + f": {said}" * bool(said) if status else None
+        return f"its probe {describe_exit(status)}" + (f": {said}" if said else "")
 
 
 async def _connect(port: int) -> str | None:

@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 MAX_CALLS = 1000
 _RACES = 3
+"""Launches in one run, when another program takes the port just before the tool can."""
 
 _Watch = Callable[[], Awaitable[None]]
 """Ends when the run is to end, with `ChildFailed` if that is a failure."""

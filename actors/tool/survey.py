@@ -24,8 +24,14 @@ class Survey:
         self._next_try = -math.inf
 
     async def wait(self, tool: "Tool", *, for_a_call: bool = False) -> None:
+        """Rouse it if a try is due, and wait until it has started or failed to.
+
+        `for_a_call` always tries, and waits for as long as the call itself could.
+        """
         now, status = trio.current_time(), tool.status()
-        is_new, self._deadline = self._deadline == math.inf, min(self._deadline, now + PATIENCE)
+        is_new = self._deadline == math.inf
+        if is_new:
+            self._deadline = now + PATIENCE
         is_first_try = now < self._deadline and status.state is not ChildState.FAILED
         is_due = (is_first_try or now >= self._next_try) and not tool.is_halted
         with suppress(ActorError, SupervisorError), tool.in_use():

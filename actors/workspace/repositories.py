@@ -36,7 +36,8 @@ def find_git_data(root: Path, skipped: Container[str], on_folder: Callable[[], N
             with os.scandir(f"{folder}/.") as entries:  # The dot fails if it may not be entered.
                 is_folder = {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
         except OSError as error:
-            found.update([Path(folder)] * isinstance(error, PermissionError))
+            if isinstance(error, PermissionError):
+                found.add(Path(folder))
             continue
         if _has_shape(is_folder.__contains__):
             found.add(Path(folder))

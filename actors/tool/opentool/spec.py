@@ -22,9 +22,8 @@ def inline_references(spec: Json) -> Json:
 
     def inline(value: Any, within: frozenset[str]) -> Any:
         nonlocal values
-        if (
-            values := values + 1 + (len(value) // 100 if isinstance(value, str) else 0)
-        ) > _MAX_VALUES:
+        values += 1 + (len(value) // 100 if isinstance(value, str) else 0)
+        if values > _MAX_VALUES:
             raise _TooLarge
         if isinstance(value, list):
             return [inline(item, within) for item in value]
