@@ -5,7 +5,7 @@ import resource
 import shutil
 import sys
 
-from . import agents, gateway, polls, processes, report
+from . import agents, capacity, gateway, history, polls, processes, report
 
 COMPARISONS = {
     "processes": processes.measure,
@@ -14,7 +14,11 @@ COMPARISONS = {
     "gateway": gateway.measure,
     "polls": polls.measure,
 }
-TABLES = {}
+TABLES = {
+    "streams": capacity.measure_streams,
+    "tools": capacity.measure_tools,
+    "history": history.measure,
+}
 _NEEDED = {"node": "Node.js", "rg": "ripgrep", "bwrap": "bubblewrap", "setsid": "util-linux"}
 
 

@@ -12,11 +12,11 @@ from attrs import astuple, frozen
 
 from . import agent_daemons
 from .agent_daemons import AgentDaemon, Model, paced_model
-from .harness import Http, family, in_turns, memory, new_folder, now, until, watching
+from .harness import Http, family, in_turns, memory, new_folder, now, time_start, until, watching
 from .report import at_most, compare
 from .streams import p99, polling, post_together
 
-STARTS, PROMPTS, LOADS = 8, 40, 1
+STARTS, PROMPTS, LOADS = 8, 40, 3
 SESSIONS, CHUNKS = 200, 250
 _SETTLE = 5
 _LAUNCHES = agent_daemons.roost, agent_daemons.opencode
@@ -30,12 +30,6 @@ class _Load:
     seconds: float
     status_p99: float
     peak_memory: float
-
-
-def _time_start(launch: _Launch, folder: Path, model: Model) -> float:
-    began = now()
-    with launch(folder, model):
-        return 1000 * (now() - began)
 
 
 def _time_first_token(daemon: AgentDaemon, session: str, model: Model) -> float:
@@ -97,7 +91,7 @@ def measure_delays() -> None:
     with paced_model() as model, ExitStack() as stack:
         homes = {launch: stack.enter_context(new_folder()) for launch in _LAUNCHES}
         ours, theirs = in_turns(
-            [partial(_time_start, *each, model) for each in homes.items()], STARTS
+            [partial(time_start, *each, model) for each in homes.items()], STARTS
         )
         compare("Start, until healthy", "ms", ours, "opencode", theirs, at_most(0.6))
         daemons = [stack.enter_context(launch(home, model)) for launch, home in homes.items()]

@@ -9,7 +9,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from http.client import HTTPConnection, HTTPResponse
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -143,6 +143,12 @@ def timed(work: Callable[[], object]) -> float:
     began = now()
     work()
     return 1000 * (now() - began)
+
+
+def time_start(launch: Callable[..., AbstractContextManager[object]], *arguments: object) -> float:
+    began = now()
+    with launch(*arguments):
+        return 1000 * (now() - began)
 
 
 def in_turns(measures: Iterable[Callable[[], float]], rounds: int, pause: float = 0) -> list[float]:

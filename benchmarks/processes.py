@@ -103,6 +103,8 @@ def measure() -> None:
             ("The status command", Managed.time_status, at_most(1)),
         ):
             measures = [partial(method, each) for each in everyone]
-            ours, pm2, supervisor = in_turns(measures, ROUNDS, pause=0.05)
+            # Roost answers sooner while it has a recent sample of CPU, and a person's seldom does.
+            rounds, pause = (5, 3.5) if method is Managed.time_status else (ROUNDS, 0.05)
+            ours, pm2, supervisor = in_turns(measures, rounds, pause)
             compare(name, "ms", ours, "pm2", pm2, target)
             compare("", "ms", ours, "supervisor", supervisor)
