@@ -1,1 +1,1 @@
-"""Sessions, their generations, and tools."""
+"""Sessions and their generations, tools, builds, pulls and reviews, with what they work with."""

@@ -41,3 +41,8 @@ def shorten_together(texts: Sequence[str], size: int) -> list[str]:
     while sizes and sizes[-1] * len(sizes) <= size:
         size -= sizes.pop()
     return [shorten(text, size // len(sizes)) for text in texts] if sizes else list(texts)
+
+
+def storable(text: str) -> str:
+    """Without halves of surrogate pairs, which JSON and file names can hold and UTF-8 cannot."""
+    return text.encode(errors="replace").decode()

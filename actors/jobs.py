@@ -112,10 +112,8 @@ class _Job(Generic[E, R]):
             logger.info("%s is done", self._child.name)
         except (ActorError, StateError) as error:
             logger.warning("%s failed: %s", self._child.name, error)
-            self._outcome, ending = (
-                error,
-                {"state": "failed", "detail": str(error)[:_DETAIL_LENGTH]},
-            )
+            self._outcome = error
+            ending = {"state": "failed", "detail": str(error)[:_DETAIL_LENGTH]}
         except Exception as bug:
             self._outcome, ending = bug, {"state": "failed", "detail": BUG}
             raise

@@ -8,6 +8,7 @@ from typing import Any
 from .terminal import unambiguous
 
 _MAIN_ARGUMENTS = "command", "pattern", "path"
+_DIFF_HEADER_LINES = 3
 _DIFF_STYLES = {"+": "green", "-": "red"}
 
 
@@ -25,9 +26,8 @@ def in_full(tool: str, arguments: dict[str, Any]) -> Iterator[tuple[str, str]]:
         case "Edit", {"old_string": str(old), "new_string": str(new)}:
             del rest["old_string"], rest["new_string"]
             before, after = old.split("\n"), new.split("\n")
-            diff = [*difflib.unified_diff(before, after, lineterm="", n=len(before) + len(after))][
-                3:
-            ]
+            whole = difflib.unified_diff(before, after, lineterm="", n=len(before) + len(after))
+            diff = [*whole][_DIFF_HEADER_LINES:]
         case "Write", {"content": str(content)}:
             del rest["content"]
             diff = [f"+{line}" for line in content.removesuffix("\n").split("\n")]

@@ -101,10 +101,8 @@ class Tools:
     def functions(self, id: str) -> tuple[ToolStatus, list[ToolFunction] | None]:
         """None if it has not said. It is started if that is what it takes to find out."""
         reply = self._rho.request("GET", f"/v1/tools/{segment(id)}/functions")
-        listed = reply["functions"]
-        return structure(reply["status"], ToolStatus), listed and structure(
-            listed, list[ToolFunction]
-        )
+        listed = reply["functions"] and structure(reply["functions"], list[ToolFunction])
+        return structure(reply["status"], ToolStatus), listed
 
     def start(
         self, id: str, on_output: Callable[[str], object] = lambda line: None, *, timeout: int = -1

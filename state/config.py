@@ -199,14 +199,14 @@ class Config:
     created_tools: PooledSettings = PooledSettings()
 
 
-def server_id(provider: str) -> str:
+def model_tool_id(provider: str) -> str:
     """Of the tool that runs a provider's `command`."""
     return f"model-{provider}"
 
 
 def supervised(config: Config) -> dict[str, Configured]:
     """By the id that each has in the pool."""
-    servers = {server_id(name): each for name, each in config.providers.items() if each.command}
+    servers = {model_tool_id(name): each for name, each in config.providers.items() if each.command}
     return {**config.tools, **servers}
 
 

@@ -11,7 +11,7 @@ from attrs import evolve
 
 from . import opentool_config
 from .addresses import is_loopback
-from .config import Config, TlsConfig, qualify, server_id
+from .config import Config, TlsConfig, model_tool_id, qualify
 from .errors import ConfigError, Malformed
 from .files import read_text
 from .presets import FILE_SUFFIX, with_default_model, with_presets
@@ -97,8 +97,8 @@ def _check_servers(config: Config) -> None:
     for name, provider in config.providers.items():
         if not provider.command:
             continue
-        if server_id(name) in config.tools:
-            raise Malformed(f"tools.{server_id(name)}: is the id of {name}'s server; rename it")
+        if model_tool_id(name) in config.tools:
+            raise Malformed(f"tools.{model_tool_id(name)}: is the id of {name}'s server; rename it")
         if provider.base_url:
             url = urlsplit(provider.base_url)
             if url.scheme != "http" or not url.port or not is_loopback(url.hostname or ""):

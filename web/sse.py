@@ -1,7 +1,7 @@
 """Server-sent events."""
 
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack
 from types import TracebackType
 
@@ -65,8 +65,6 @@ class EventStream(TrioResponse):
     default_mimetype = "text/event-stream"
 
 
-def stream(
-    frames: AsyncGenerator[str, None] | Produced | str, headers: Mapping[str, str]
-) -> EventStream:
-    all_headers = {"Cache-Control": "no-cache", "Connection": "keep-alive", **headers}
-    return EventStream(frames, 200, all_headers, content_type=EventStream.default_mimetype)
+def stream(frames: AsyncGenerator[str, None] | Produced | str) -> EventStream:
+    headers = {"Cache-Control": "no-cache", "Connection": "keep-alive"}
+    return EventStream(frames, 200, headers, content_type=EventStream.default_mimetype)

@@ -6,7 +6,7 @@ from .feed import Feed, Snapshot
 from .generation import Generation, Outcome
 from .ledger import Ledger
 from .progress import Phase
-from .prompt import Prompt, Setup
+from .prompt import Prompt
 from .transcript import Transcript
 
 __all__ = [
@@ -19,7 +19,6 @@ __all__ = [
     "Outcome",
     "Phase",
     "Prompt",
-    "Setup",
     "Snapshot",
     "Transcript",
 ]

@@ -12,6 +12,7 @@ from ...supervisor import Supervisor, open_supervisor
 from ..builtin.background import Background
 from ..builtin.errand import Bench
 from ..errors import ProviderError, RequestRefused
+from ..excerpt import storable
 from ..gateway import FOR_MODELS, Patron
 from ..model import BYTES_PER_TOKEN, Request, open_server
 from ..workspace.sandbox import Sandbox
@@ -193,6 +194,5 @@ class Agent:
 
     def _explain(self, error: ProviderError) -> ProviderError:
         """One short line. It is redacted because providers quote a key that they refuse."""
-        said = self._engine.runtime.redact(str(error))[:_ERROR_LENGTH]
-        said = said.encode(errors="replace").decode()
+        said = storable(self._engine.runtime.redact(str(error))[:_ERROR_LENGTH])
         return ProviderError(" ".join([self._setup.model.full_name, *said.split()]))

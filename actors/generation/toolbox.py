@@ -13,6 +13,7 @@ from ...supervisor import run_together
 from ..builtin.catalog import FUNCTIONS, TOOLS, find_tool, parse_call
 from ..builtin.errand import Bench, Errand, Need
 from ..errors import ActionFailed, PathProtected
+from ..excerpt import storable
 from ..metrics import TimedCall
 from ..model import Function
 from .permissions import Permissions
@@ -70,8 +71,7 @@ class _Attempt:
             self._timing.begin()
 
     def _answer(self, text: str, *, is_error: bool = True) -> ToolResult:
-        storable = text.encode(errors="replace").decode()  # A file's name can be any bytes.
-        redacted = self.errand.bench.runtime.redact(storable)
+        redacted = self.errand.bench.runtime.redact(storable(text))
         return ToolResult(self._call.id, redacted, is_error, self._verdict, self.errand.images)
 
 

@@ -65,10 +65,9 @@ class Transcript:
             record = sessions.touch(db, self.record.id, prompt.cwd)
             sessions.require_same(self.record, record)
             ticket = generations.enqueue(db, record.id, prompt.text)
-            return ticket, self._news(db, _begin(db, ticket, prompt, setup)) if begin else (
-                record,
-                [],
-            )
+            if not begin:
+                return ticket, (record, [])
+            return ticket, self._news(db, _begin(db, ticket, prompt, setup))
 
         self._ticket, commit = await self._store.write(change)
         self.feed.join()

@@ -30,7 +30,7 @@ def body(model: Model, request: Request, reply_limit: int) -> Json:
         for message in messages:
             if message["role"] == "assistant":
                 message.setdefault("reasoning_content", "")
-    tools = [{"type": "function", "function": asdict(each)} for each in request.functions]
+    tools = [{"type": "function", "function": asdict(f, recurse=False)} for f in request.functions]
     return {
         "stream_options": {"include_usage": True},
         **model.config.extra_body,

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from attrs import frozen
 
-from ...state.config import server_id
+from ...state.config import model_tool_id
 from ..errors import ProviderBusy, ProviderError, ToolUnavailable
 from ..tool import ModelServerDialect, Tool, ToolPool
 from .exchange import Address
@@ -55,7 +55,7 @@ async def open_server(model: Model, tools: ToolPool) -> AsyncIterator[Server]:
     if not model.config.command:
         yield Server(model)
         return
-    tool = tools.get(server_id(model.provider))
+    tool = tools.get(model_tool_id(model.provider))
     with tool.in_use():
         try:
             await tool.summon()

@@ -11,6 +11,7 @@ from ...state.errors import StateError, StorageError
 from ...state.reviews import ReviewStatus
 from ...supervisor import SupervisorError
 from ..errors import BUG, ActorError, ReviewFailed
+from ..excerpt import storable
 from ..metrics import REVIEWS
 from .result import Result
 
@@ -59,7 +60,7 @@ class Reviewer:
             return "it was cancelled"
         except (ActorError, StateError, SupervisorError) as error:
             logger.warning("review %d failed: %s", self._result.review.id, error)
-            return str(error).encode(errors="replace").decode()
+            return storable(str(error))
         except Exception:
             logger.exception("review %d crashed", self._result.review.id)
             return BUG

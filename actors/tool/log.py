@@ -10,6 +10,7 @@ from pathlib import Path
 from attrs import frozen
 
 from ...supervisor import Journal
+from ..excerpt import storable
 from ..redaction import OutputDecoder, Redactor
 
 CAPACITY = 1024 * 1024
@@ -85,7 +86,7 @@ class ToolLog:
 
     def add_lines(self, *lines: str) -> None:
         text = "".join(f"{self.redact(line)[:_LONGEST_LINE]}\n" for line in lines)
-        self._append(text.encode(errors="replace").decode())
+        self._append(storable(text))
 
     def note(self, remark: str) -> None:
         self.add_lines(f"roost: {remark}")

@@ -5,6 +5,8 @@ from typing import Any
 
 from attrs import Factory, frozen
 
+from ..excerpt import storable
+
 Json = dict[str, Any]
 
 MAX_REPLY = 32 * 1024 * 1024
@@ -22,9 +24,8 @@ class Offer:
 
 def as_text(value: object) -> str:
     """JSON that can be stored and sent on, even if a tool has cut a string through an emoji."""
-    return json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
+    return storable(json.dumps(value, ensure_ascii=False))
 
 
 def text_result(text: str, *, is_error: bool = False) -> Json:
-    storable = text.encode(errors="replace").decode()
-    return {"content": [{"type": "text", "text": storable}], "isError": is_error}
+    return {"content": [{"type": "text", "text": storable(text)}], "isError": is_error}

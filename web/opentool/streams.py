@@ -26,7 +26,7 @@ def stream(produce: Producer, ending: Callable[[Failure], str]) -> Response:
         except Exception as error:
             await send(ending(describe(error)))
 
-    return sse.stream(sse.Produced(produce_or_report, heartbeat=": ping\n\n"), {})
+    return sse.stream(sse.Produced(produce_or_report, heartbeat=": ping\n\n"))
 
 
 async def held_back(produce: Producer) -> Response:
@@ -37,4 +37,4 @@ async def held_back(produce: Producer) -> Response:
         frames.append(frame)
 
     await produce(keep)
-    return sse.stream("".join(frames), {})
+    return sse.stream("".join(frames))

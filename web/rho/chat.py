@@ -145,7 +145,7 @@ def chat_routes(sessions: Sessions) -> Blueprint:
         if body.events:
             return turn_stream(generation)
         if _wants_stream():
-            return sse.stream(_frames(generation), {})
+            return sse.stream(_frames(generation))
 
         text = await _whole_text(generation)
         took = duration(trio.current_time() - began)

@@ -63,7 +63,7 @@ def _stream(produce: Callable[[sse.Send], Awaitable[None]]) -> sse.EventStream:
         with suppress(Unauthorized):
             await produce(send_in_pieces)
 
-    return sse.stream(sse.Produced(while_admitted, sse.HEARTBEAT), {})
+    return sse.stream(sse.Produced(while_admitted, sse.HEARTBEAT))
 
 
 async def _follow(feed: Feed, last_id: str | None, send: sse.Send) -> None:
