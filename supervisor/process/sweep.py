@@ -1,16 +1,15 @@
 """Find the processes that pass a test, and end them all."""
 
 import errno
-import os
 import signal
 from collections.abc import AsyncIterator, Callable, Collection, Iterator
 from contextlib import asynccontextmanager, closing, contextmanager
 
-import psutil
 import trio
 
 from .marks import run_of
 from .system import Handle, System, native_system
+from .table import Listing, ProcessTable
 
 ORPHAN_GRACE = 1.0
 """Short, because a new daemon waits for it and an orphan's output has nowhere to go."""
@@ -32,10 +31,18 @@ async def waiting_out_descriptor_shortage() -> AsyncIterator[None]:
 class Members:
     """The living processes for which `belongs(pid)` holds, looked up afresh at each use."""
 
-    def __init__(self, system: System, belongs: Callable[[int], bool]) -> None:
-        self._system = system
+    def __init__(
+        self,
+        table: ProcessTable,
+        belongs: Callable[[int], bool],
+        suspects: Callable[[Listing], set[int]] = lambda listing: listing.pids,
+    ) -> None:
+        """`suspects` narrows a listing to those for which the test could hold."""
+        self._table = table
+        self._system = table.system
         self._belongs = belongs
-        self._out_of_reach = {os.getpid()}
+        self._suspects = suspects
+        self._out_of_reach: set[int] = set()
 
     async def end(self, grace: float, stop_signal: int = signal.SIGTERM) -> None:
         """That signal, then SIGKILL after `grace` seconds. Finishes even if cancelled."""
@@ -62,16 +69,19 @@ class Members:
         # One listing misses a member that forks and exits while the list is being checked, as a
         # program does to become a daemon. So "none" takes a later listing in which every new pid
         # is a living stranger.
-        seen = set(self._out_of_reach)
-        is_first_listing = True
-        while True:
-            new = set(psutil.pids()) - seen
-            found = [pid for pid in sorted(new) if self._belongs(pid) and self._alive(pid)]
-            if found or (not is_first_listing and all(map(self._alive, new))):
-                return found
-            seen |= new
-            is_first_listing = False
-            await trio.lowlevel.checkpoint()
+        listing = await self._table.take_listing()
+        found = self._living_members(self._suspects(listing))
+        while not found:
+            seen, listing = listing.pids, await self._table.take_listing()
+            found = self._living_members(new := listing.pids - seen)
+            if all(map(self._alive, new)):
+                break
+            await trio.lowlevel.checkpoint_if_cancelled()
+        return found
+
+    def _living_members(self, pids: set[int]) -> list[int]:
+        within_reach = sorted(pids - self._out_of_reach)
+        return [pid for pid in within_reach if self._belongs(pid) and self._alive(pid)]
 
     def _alive(self, pid: int) -> bool:
         try:
@@ -114,4 +124,4 @@ async def end_runs(runs: Collection[int], system: System | None = None) -> None:
         mark = system.mark_of(pid)
         return mark is not None and run_of(mark) in runs
 
-    await Members(system, belongs).end(ORPHAN_GRACE)
+    await Members(ProcessTable(system), belongs).end(ORPHAN_GRACE)

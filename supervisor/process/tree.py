@@ -11,7 +11,6 @@ from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequen
 from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
 
-import psutil
 import trio
 
 from ..child import part_of_current_child
@@ -20,6 +19,7 @@ from ..supervisor import open_supervisor
 from .marks import VARIABLE, make_mark
 from .sweep import Members
 from .system import System, native_system
+from .table import Listing, ProcessTable
 
 _READ_SIZE = 64 * 1024
 _LARGEST_PIPE = 1024 * 1024
@@ -30,7 +30,7 @@ class ProcessTree:
 
     def __init__(
         self,
-        system: System,
+        table: ProcessTable,
         program: str,
         leader: subprocess.Popen[bytes],
         mark: int,
@@ -43,13 +43,13 @@ class ProcessTree:
         self.pid = leader.pid
         self.program = program
         self.started_at = time.monotonic()
-        self._system = system
+        self._system = table.system
         self._leader = leader
         self._mark = mark
         self._grace = grace
         self._stop_signal = stop_signal
         self._on_output = on_output
-        self._members = Members(system, self._owns)
+        self._members = Members(table, self._owns, self._suspects)
         self._output = output.fileno()
         os.set_blocking(self._output, False)
 
@@ -75,6 +75,9 @@ class ProcessTree:
         """End every process of the tree. Finishes even if cancelled."""
         await self._members.end(self._grace, self._stop_signal)
         self._read(_LARGEST_PIPE)
+
+    def _suspects(self, listing: Listing) -> set[int]:
+        return listing.having(self._mark, self.pid)
 
     def _owns(self, pid: int) -> bool:
         if self._system.mark_of(pid) == self._mark:
@@ -110,19 +113,13 @@ class Spawner:
         self.run = run
         self.environment = environment
         self._system = system or native_system()
+        self._table = ProcessTable(self._system)
         self._serials = itertools.count()
 
     def sort_processes(self, trees: Collection[ProcessTree]) -> dict[ProcessTree, list[int]]:
         """The members of many trees, from one pass. Good for a figure, but not for a signal."""
-        by_mark = {tree._mark: tree for tree in trees}
-        by_session = {tree.pid: tree for tree in trees}
-        members: dict[ProcessTree, list[int]] = {tree: [] for tree in trees}
-        for pid in set(psutil.pids()) - {os.getpid()}:  # It has a mark itself during a spawn.
-            with suppress(ProcessLookupError, PermissionError):
-                mark = self._system.mark_of(pid)
-                if tree := by_mark.get(mark or 0) or by_session.get(os.getsid(pid)):
-                    members[tree].append(pid)
-        return members
+        listing = Listing(self._system)
+        return {tree: sorted(tree._suspects(listing)) for tree in trees}
 
     def find_program(self, name: str) -> Path | None:
         """Call this at start-up, before any child can have put one of its own on the PATH."""
@@ -152,7 +149,7 @@ class Spawner:
         mark = make_mark(self.run, next(self._serials))
         leader = self._spawn(argv, cwd, env or {}, stdin, stdout, pass_fds, mark)
         tree = ProcessTree(
-            self._system, Path(argv[0]).name, leader, mark, grace, stop_signal, on_output
+            self._table, Path(argv[0]).name, leader, mark, grace, stop_signal, on_output
         )
         try:
             # A child outlives the block's cancellation, where a plain task would stop draining
