@@ -1,5 +1,7 @@
 """Faults that cannot be caused from outside, with the actors in the test's own process."""
 
+import time
+
 import pytest
 import trio
 
@@ -11,6 +13,7 @@ from roost.actors.redaction import Redactor
 from roost.actors.runtime import Runtime
 from roost.actors.session import Roster, Sessions
 from roost.actors.session.session import Session
+from roost.actors.session.status import STALE_AFTER
 from roost.actors.tool import ToolPool
 from roost.actors.workspace.sandbox import Bubblewrap
 from roost.actors.workspace.workspaces import Workspaces
@@ -18,7 +21,7 @@ from roost.state.config import AgentConfig, Config, ProviderConfig
 from roost.state.errors import UnknownSession
 from roost.state.home import Home
 from roost.state.staging import Staging
-from roost.supervisor import NotRunning
+from roost.supervisor import NotRunning, open_helpers
 from roost.supervisor.process import Spawner, new_run
 from tests.support.model import HANG, KEY, script
 
@@ -91,6 +94,36 @@ async def test_overload_is_refused_and_an_idle_session_gives_up_its_place(sessio
     await sessions.cancel(working.session_id, queued_too=False)
     await trio.testing.wait_all_tasks_blocked()
     assert (await outcome_of(await submit(sessions, "room"))).stop_reason == "completed"
+
+
+async def test_a_daemon_that_is_far_behind_refuses_prompts_but_no_cancel(sessions, monkeypatch):
+    async def stream():
+        while True:
+            await sessions.engine.pace.wait_turn()
+
+    working = await submit(sessions, script([HANG]))
+    monkeypatch.setattr("roost.actors.model.pace.MAX_DELAY", 0.01)
+    async with open_helpers() as streams:
+        for _ in range(100):
+            streams.start_soon(stream)
+        for _ in range(2):
+            await sessions.engine.pace.wait_turn()
+        with pytest.raises(Overloaded, match="behind its replies"):
+            await submit(sessions, "no room")
+        with pytest.raises(Overloaded):
+            sessions.check_ready()
+        await sessions.cancel(working.session_id, queued_too=False)
+    assert len(sessions.active()) == 1
+    assert (await outcome_of(await submit(sessions, "room"))).stop_reason == "completed"
+
+
+async def test_a_session_at_rest_goes_stale_between_two_polls(sessions, monkeypatch):
+    await outcome_of(await submit(sessions, "hi"))
+    await trio.testing.wait_all_tasks_blocked()
+    [first], [second], now = sessions.statuses(), sessions.statuses(), time.time()
+    assert (first.state, first is second) == ("idle", True)
+    monkeypatch.setattr(time, "time", lambda: now + STALE_AFTER + 1)
+    assert [each.state for each in sessions.statuses()] == ["stale"]
 
 
 async def test_a_prompt_to_a_deleted_session_does_not_reach_a_new_one_of_its_id(

@@ -44,6 +44,12 @@ def test_status_and_tree_have_what_runs_and_what_it_uses(daemon, model):
         assert (top.wait(), top.stderr.read()) == (130, b"")
 
 
+def test_status_loads_no_heavy_library(roost):
+    imports = roost.cli("status", PYTHONPROFILEIMPORTTIME="1").stderr
+    loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+    assert loaded & {"rich", "trio", "httpx2", "attrs", "pydantic"} == {"rich"}
+
+
 def test_logs_can_be_cut_and_followed(daemon):
     speaker = "seq 100; while [ ! -e go ]; do sleep 0.01; done; printf 'new\\033[2J\\n'; sleep 300"
     daemon.start({"tools": {"t": tool(["sh", "-c", speaker], cwd=str(daemon.workspace))}})

@@ -150,6 +150,31 @@ def test_bad_requests_get_the_protocols_errors(roost, connect):
     assert client.http.post(client.url, json={}).status_code == 404
 
 
+@pytest.mark.parametrize("version", ["2024-11-05", "2025-06-18", "2025-11-25"])
+def test_a_plain_call_is_answered_as_the_sdks_server_would(roost, connect, version):
+    def answers(content_type, params):
+        body = json.dumps({"jsonrpc": "2.0", "id": "x", "method": "tools/call", "params": params})
+        response = client.http.post(
+            client.url, content=body, headers={"Content-Type": content_type}
+        )
+        lines = [line.partition("data:") for line in response.text.splitlines()]
+        return [json.loads(data) for _, is_data, data in lines if is_data]
+
+    (client := connect(roost)).http.headers["MCP-Protocol-Version"] = version
+    for params in (
+        {"name": "a__echo", "arguments": {"value": {"text": "é\n", "nothing": None}}},
+        {"name": "open__echo", "arguments": {"value": {"nothing": None}}},
+        {"name": "a__log", "arguments": {"level": "error", "text": "heard"}},
+        {"name": "a__reject", "arguments": {"code": -32001, "message": "no"}},
+        {"name": "a__count", "arguments": {"to": 2}, "_meta": {"progressToken": 7}},
+        {"name": "a__fail", "arguments": {"message": "on purpose"}},
+        {"name": "a__nothing"},
+    ):
+        directly = answers("application/json", params)
+        assert directly[-1]["id"] == "x"
+        assert directly == answers("application/json; charset=utf-8", params)
+
+
 def test_tools_that_share_an_alias_go_by_their_ids(daemon, connect):
     daemon.start({"tools": {"prod": unruly(), "test": unruly()}})
     for id in ("prod", "test"):

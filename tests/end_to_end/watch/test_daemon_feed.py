@@ -40,6 +40,7 @@ async def test_a_snapshot_comes_first_and_then_only_what_changes(daemon, model):
         assert (snapshot["type"], snapshot["approvals"], snapshot["jobs"]) == ("snapshot", [], [])
         assert snapshot["sessions"] == [daemon.agent(earlier)]
         assert snapshot["daemon"]["pid"] == daemon.process.pid
+        assert daemon.get("/v1/overview").items() < snapshot.items()
         assert (await changes.next()).keys() == {"type", "at"}
 
         session_id = daemon.detach(script([bash("true")]), approvals=True)

@@ -1,0 +1,57 @@
+"""What would take minutes from outside, with the server in the test's own process."""
+
+from functools import partial
+
+import pytest
+import trio
+
+from roost.web import server
+
+REQUEST = b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n"
+
+
+@pytest.fixture
+async def connect(nursery):
+    async def connect(app):
+        await nursery.start(partial(server.serve, app, listener))
+        return await trio.open_tcp_stream(*listener.getsockname())
+
+    with server.listen(server.HOST, 0) as listener:
+        yield connect
+
+
+async def respond(send, pieces):
+    await send({"type": "http.response.start", "status": 200})
+    for piece in pieces:
+        await send({"type": "http.response.body", "body": piece, "more_body": True})
+    await send({"type": "http.response.body"})
+
+
+async def test_a_connection_is_closed_when_idle_and_not_while_it_is_answered(connect, mock_clock):
+    async def app(scope, receive, send):
+        mock_clock.jump(1000)
+        await trio.testing.wait_all_tasks_blocked()
+        await respond(send, [b"late"])
+
+    async with await connect(app) as client:
+        await client.send_all(REQUEST)
+        assert (await client.receive_some()).endswith(b"late\r\n0\r\n\r\n")
+        await client.send_all(b"GET / HT")
+        await trio.testing.wait_all_tasks_blocked()
+        mock_clock.jump(76)
+        assert await client.receive_some() == b""
+
+
+async def test_a_response_is_made_no_faster_than_it_is_read(connect):
+    made = []
+
+    async def app(scope, receive, send):
+        await respond(send, (made.append(n) or bytes(2**16) for n in range(2000)))
+
+    async with await connect(app) as client:
+        await client.send_all(REQUEST)
+        size = len(await client.receive_some())
+        await trio.testing.wait_all_tasks_blocked()
+        assert len(made) < 500
+        while size < 2000 * 2**16:
+            size += len(await client.receive_some(2**20))
