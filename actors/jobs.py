@@ -12,7 +12,7 @@ from attrs import evolve, frozen
 
 from ..state.errors import StateError
 from ..state.times import Time, timestamp
-from ..supervisor import Batch, Journal, NotRunning, Supervisor, open_supervisor
+from ..supervisor import Batch, Journal, NotRunning, Supervisor, open_supervisor, require_open
 from .errors import BUG, ActorError, Overloaded, UnknownJob
 
 logger = logging.getLogger(__name__)
@@ -74,7 +74,7 @@ class _Job(Generic[E, R]):
         self._followers = 0
         name = f"{status.kind} of {status.subject}"
         self._outcome: R | Exception = NotRunning(f"the daemon stopped during the {name}")
-        self._child = supervisor.start_soon(name, self._run)
+        self._child = supervisor.run_soon(name, self._run)
 
     @property
     def can_be_joined(self) -> bool:
@@ -103,8 +103,7 @@ class _Job(Generic[E, R]):
         self._events.append(event)
         self.status = event.applied_to(self.status)
 
-    async def _run(self, *, task_status: trio.TaskStatus[None]) -> None:
-        task_status.started()
+    async def _run(self) -> None:
         ending: dict[str, Any] = {"state": "cancelled"}
         try:
             self._outcome = await self._work(self._report)
@@ -150,14 +149,13 @@ class Jobs:
 
         When its last follower is cancelled, so is the job. A slow follower holds up nothing.
         """
-        if self._supervisor is None:
-            raise NotRunning("the daemon is starting")
+        supervisor = require_open(self._supervisor)
         joinable = {key: job for job, key in self._running.values() if job.can_be_joined}
         job: _Job[E, R] | None = joinable.get(key := shared_as or object())
         if job is None:
             if len(joinable) >= MAX_JOBS:
                 raise Overloaded(f"the daemon is at its limit of {MAX_JOBS} builds and pulls")
-            job = _Job(self._supervisor, status, work, if_cancelled, self._note_end)
+            job = _Job(supervisor, status, work, if_cancelled, self._note_end)
             self._running[status.id] = job, key
         return await job.follow(listener)
 

@@ -70,6 +70,15 @@ _DESCRIPTORS_WANTED = 8192
 
 
 @frozen
+class _Parts:
+    spawner: Spawner
+    door: Door
+    services: rho.Services
+    rho_app: ASGIFramework
+    opentool_app: ASGIFramework
+
+
+@frozen
 class Daemon:
     home: Home
     config: Config
@@ -94,74 +103,65 @@ class Daemon:
 
     async def _serve(self, key: str, store: Store, ports: Ports) -> None:
         with receive_signals() as signals:
-            config, staging = self.config, Staging(self.home, store)
-            environment = clean_environment(self.environ, config.pass_env)
-            spawner = Spawner(await self._recover(store, staging), environment)
-            models = Models(config, self.config_file, self.environ)
-            gate = opentool.Gate(await ApiKeys.load(store), read_host_token(self.environ))
-            redact = Redactor([key, gate.host_token or "", *models.api_keys.values()])
-            runtime = Runtime(store, spawner, redact, Path.cwd())
-            catalog = await Catalog.load(staging, Platform.detect(self.environ))
-
             async with (
                 _http_client() as http,
                 open_tool_client() as tool_http,
                 open_supervisor(ordered=True) as root,
             ):
-                tools, jobs = ToolPool(config, runtime, catalog, tool_http), Jobs()
-                await tools.restore()
-                builder = Builder(runtime, catalog, jobs, config.server.build_timeout)
-                engine = await self._engine(runtime, models, http, tools, staging)
-                sessions = Sessions(engine, await Roster.load(store))
-                reviews = Reviews(sessions, Git(spawner))
-                door = Door(key, SignIns(self.home.sign_in_secret, key))
-                door.adopt(config.tls)
-                added = AddedTools(self.home.added_tools, self.environ)
-                adopt = partial(self._adopt, door, sessions, builder)
-                reloader = Reloader(self.own_config, self.load_config, added, tools, adopt)
-                services = rho.Services(
-                    store,
-                    sessions,
-                    engine.approvals,
-                    tools,
-                    reviews,
-                    reloader,
-                    mcp.Endpoint(tools, mcp.MAX_BODY_SIZE),
-                    jobs,
-                    rho.Overview(sessions, tools, jobs, self.config_file),
-                    Watcher(root, spawner, tools, sessions),
-                )
-
-                def make_opentool_app() -> ASGIFramework:
-                    from ..web.opentool.app import opentool_app
-
-                    puller = Puller(http, catalog, jobs)
-                    return opentool_app(door, self._prefix, gate, catalog, tools, builder, puller)
-
-                opentool_app = server.on_first_request(".app", opentool.__name__, make_opentool_app)
-                start = partial(_start_service, root)
-                await start("guardian", partial(guard, spawner), _GUARDIAN, essential=False)
-                # Early, so that they stop late: status stays up, and each chat gets its last event.
-                for name, app, plain, encrypted in (
-                    ("rho", rho.rho_app(door, services), ports.rho, ports.rho_tls),
-                    ("opentool", opentool_app, ports.opentool, ports.opentool_tls),
-                ):
-                    await start(f"{name} port", partial(server.serve, app, plain))
-                    if encrypted:
-                        await start(
-                            f"{name} TLS port", partial(server.serve, app, encrypted, door.tls)
-                        )
-                await start("overview", services.overview.run)
-                await start("tools", tools.run)
-                await start("configuration", reloader.run)
-                await start("mcp", services.mcp.run)
-                await start("jobs", jobs.run)
-                await start("sessions", sessions.run)
-                await start("reviews", reviews.run)
-
+                parts = await self._assemble(key, store, http, tool_http, root)
+                await _start_tree(root, parts, ports)
                 notifier = Notifier(self.environ)
-                self._announce(ports.discovery(config, self._prefix), door.sign_ins, notifier)
-                await obey(signals, reloader, notifier)
+                discovery = ports.discovery(self.config, self._prefix)
+                self._announce(discovery, parts.door.sign_ins, notifier)
+                await obey(signals, parts.services.reloader, notifier)
+
+    async def _assemble(
+        self,
+        key: str,
+        store: Store,
+        http: httpx2.AsyncClient,
+        tool_http: httpx2.AsyncClient,
+        root: Supervisor,
+    ) -> _Parts:
+        config, staging = self.config, Staging(self.home, store)
+        environment = clean_environment(self.environ, config.pass_env)
+        spawner = Spawner(await self._recover(store, staging), environment)
+        models = Models(config, self.config_file, self.environ)
+        gate = opentool.Gate(await ApiKeys.load(store), read_host_token(self.environ))
+        redact = Redactor([key, gate.host_token or "", *models.api_keys.values()])
+        runtime = Runtime(store, spawner, redact, Path.cwd())
+        catalog = await Catalog.load(staging, Platform.detect(self.environ))
+
+        tools, jobs = ToolPool(config, runtime, catalog, tool_http), Jobs()
+        await tools.restore()
+        builder = Builder(runtime, catalog, jobs, config.server.build_timeout)
+        engine = await self._engine(runtime, models, http, tools, staging)
+        sessions = Sessions(engine, await Roster.load(store))
+        door = Door(key, SignIns(self.home.sign_in_secret, key))
+        door.adopt(config.tls)
+        added = AddedTools(self.home.added_tools, self.environ)
+        adopt = partial(self._adopt, door, sessions, builder)
+        services = rho.Services(
+            store,
+            sessions,
+            engine.approvals,
+            tools,
+            Reviews(sessions, Git(spawner)),
+            Reloader(self.own_config, self.load_config, added, tools, adopt),
+            mcp.Endpoint(tools, mcp.MAX_BODY_SIZE),
+            jobs,
+            rho.Overview(sessions, tools, jobs, self.config_file),
+            Watcher(root, spawner, tools, sessions),
+        )
+
+        def make_opentool_app() -> ASGIFramework:
+            from ..web.opentool.app import opentool_app
+
+            puller = Puller(http, catalog, jobs)
+            return opentool_app(door, self._prefix, gate, catalog, tools, builder, puller)
+
+        opentool_app = server.on_first_request(".app", opentool.__name__, make_opentool_app)
+        return _Parts(spawner, door, services, rho.rho_app(door, services), opentool_app)
 
     @property
     def _prefix(self) -> str:
@@ -223,6 +223,27 @@ class Daemon:
         logger.info("listening on %s", ", ".join(filter(None, astuple(discovery)[1:])))
         self.on_ready(discovery, sign_ins)
         notifier.ready(f"Listening on {discovery.url}")
+
+
+async def _start_tree(root: Supervisor, parts: _Parts, ports: Ports) -> None:
+    """They stop in the opposite order."""
+    start, services = partial(_start_service, root), parts.services
+    await start("guardian", partial(guard, parts.spawner), _GUARDIAN, essential=False)
+    # Early, so that they stop late: status stays up, and each chat gets its last event.
+    for name, app, plain, encrypted in (
+        ("rho", parts.rho_app, ports.rho, ports.rho_tls),
+        ("opentool", parts.opentool_app, ports.opentool, ports.opentool_tls),
+    ):
+        await start(f"{name} port", partial(server.serve, app, plain))
+        if encrypted:
+            await start(f"{name} TLS port", partial(server.serve, app, encrypted, parts.door.tls))
+    await start("overview", services.overview.run)
+    await start("tools", services.tools.run)
+    await start("configuration", services.reloader.run)
+    await start("mcp", services.mcp.run)
+    await start("jobs", services.jobs.run)
+    await start("sessions", services.sessions.run)
+    await start("reviews", services.reviews.run)
 
 
 async def _start_service(

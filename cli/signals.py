@@ -35,8 +35,7 @@ def receive_signals() -> AbstractContextManager[AsyncIterator[int]]:
 async def obey(signals: AsyncIterator[int], reloader: Reloader, notifier: Notifier) -> None:
     """Return when it is time to stop."""
 
-    async def reload(*, task_status: trio.TaskStatus[None]) -> None:
-        task_status.started()
+    async def reload() -> None:
         notifier.reloading()
         outcome = "The last reload failed"
         try:
@@ -55,7 +54,7 @@ async def obey(signals: AsyncIterator[int], reloader: Reloader, notifier: Notifi
                 logger.info("stopping on %s", signal.Signals(number).name)
                 notifier.stopping()
                 return
-            reloads.start_soon("reload", reload)
+            reloads.run_soon("reload", reload)
 
 
 def _is_closed_terminal(descriptor: int) -> bool:

@@ -8,7 +8,7 @@ from .journal import Batch, Journal
 from .lifecycle import Lifecycle
 from .mailbox import Mailbox, Reply
 from .restart import Restart, RestartPolicy
-from .supervisor import Supervisor, open_supervisor
+from .supervisor import Supervisor, open_supervisor, require_open
 
 __all__ = [
     "Actor",
@@ -34,5 +34,6 @@ __all__ = [
     "first_to_end",
     "open_helpers",
     "open_supervisor",
+    "require_open",
     "run_together",
 ]

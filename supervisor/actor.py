@@ -62,8 +62,7 @@ class Actor(ABC, Generic[M]):
         The actor gets `then` once it no longer owes the answer, which is its chance to retire.
         """
 
-        async def answer(*, task_status: trio.TaskStatus[None]) -> None:
-            task_status.started()
+        async def answer() -> None:
             try:
                 reply.send(await work())
             except Exception as error:
@@ -71,4 +70,4 @@ class Actor(ABC, Generic[M]):
             if then is not None:
                 self._notify(then)
 
-        self._children.start_soon(f"{self.name} reply", answer, chore=True)
+        self._children.run_soon(f"{self.name} reply", answer, chore=True)

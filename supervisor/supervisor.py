@@ -1,6 +1,6 @@
 """A nursery whose children fail alone, restart by policy and stop in order."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager
 
 import trio
@@ -39,6 +39,17 @@ class Supervisor:
         self._nursery.start_soon(self._supervise, child, essential, name=name)
         return child
 
+    def run_soon(
+        self, name: str, work: Callable[[], Awaitable[None]], *, chore: bool = False
+    ) -> Child:
+        """For work that runs once, and is ready as soon as it begins."""
+
+        async def begin(*, task_status: trio.TaskStatus[None]) -> None:
+            task_status.started()
+            await work()
+
+        return self.start_soon(name, begin, chore=chore)
+
     async def start(
         self, name: str, work: Work, policy: RestartPolicy = NO_RESTART, *, essential: bool = False
     ) -> Child:
@@ -65,6 +76,13 @@ class Supervisor:
         with trio.CancelScope(shield=True):
             for child in newest_first:
                 await child.stop()
+
+
+def require_open(supervisor: Supervisor | None) -> Supervisor:
+    """For a service, which has a supervisor only while it runs."""
+    if supervisor is None or supervisor.closing:
+        raise NotRunning("the daemon is starting or stopping")
+    return supervisor
 
 
 @asynccontextmanager

@@ -137,14 +137,7 @@ class Generation:
         """Follow the reply. After the last batch there is an `outcome`."""
         return await self._progress.text.read(cursor)
 
-    async def run(
-        self,
-        background: Background,
-        on_end: Callable[[], None],
-        *,
-        task_status: trio.TaskStatus[None],
-    ) -> None:
-        task_status.started()
+    async def run(self, background: Background, on_end: Callable[[], None]) -> None:
         # What is left if the cancellation came from above, and not through this one's own scope.
         reason, error, detail = StopReason.INTERRUPTED, None, None
         try:

@@ -35,9 +35,8 @@ class Reviewer:
     def cancel(self) -> None:
         self._scope.cancel()
 
-    async def run(self, on_end: Callable[[], None], *, task_status: trio.TaskStatus[None]) -> None:
+    async def run(self, on_end: Callable[[], None]) -> None:
         """Cancelled from above, it stays in the stored queue for the next daemon."""
-        task_status.started()
         result = self._result
         error = await self._attempt()
         verdict = ReviewStatus.OPEN if result.review.finding_count else ReviewStatus.PASSED

@@ -103,7 +103,7 @@ class Reviews(Actor[_Message]):
                 examination = Examination(result, self._sessions, self._git)
                 reviewer = self._queue[review.id] = Reviewer(result, examination.run)
                 on_end = partial(self._notify, _Ended(review.id))
-                self._children.start_soon(f"review {review.id}", partial(reviewer.run, on_end))
+                self._children.run_soon(f"review {review.id}", partial(reviewer.run, on_end))
             case _Cancel(id, reply) if id in self._queue:
                 self._queue[id].cancel()
                 self._answer_later(reply, self._queue[id].ended.wait)

@@ -22,8 +22,7 @@ class LateWrites:
         self._writes.append(write)
         self._sleeper.unpark()
 
-    async def run(self, *, task_status: trio.TaskStatus[None]) -> None:
-        task_status.started()
+    async def run(self) -> None:
         try:
             while True:
                 if not self._writes:

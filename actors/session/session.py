@@ -110,7 +110,7 @@ class Session(Actor[_Message]):
             case _Submit(generation, reply):
                 self._generations.append(generation)
                 on_end = partial(self._notify, _WorkEnded())
-                self._children.start_soon("generation", partial(generation.run, background, on_end))
+                self._children.run_soon("generation", partial(generation.run, background, on_end))
                 reply.send(None)
             case _Cancel(reply=reply) if not (self._generations or background.running):
                 reply.fail(NothingToCancel(self.id))

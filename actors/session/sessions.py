@@ -12,7 +12,7 @@ from attrs import evolve
 from ...state import leases, sessions
 from ...state.errors import UnknownSession
 from ...state.records import SessionRecord, StoredMessage
-from ...supervisor import NotRunning, Supervisor, open_supervisor
+from ...supervisor import Supervisor, open_supervisor, require_open
 from ..errors import NothingToCancel, Overloaded, SessionInUse
 from ..generation import Engine, Feed, Generation, Prompt, Transcript
 from ..metrics import CANCELS
@@ -41,7 +41,7 @@ class Sessions:
     async def run(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         with closing(self._feeds):  # Last, so that each reader gets the end of its turn.
             async with open_supervisor() as self._supervisor:
-                self._supervisor.start_soon("late writes", self._late_writes.run, chore=True)
+                self._supervisor.run_soon("late writes", self._late_writes.run, chore=True)
                 task_status.started()
                 while True:
                     await self.engine.workspaces.clear_scratch(self._is_active)
@@ -49,7 +49,7 @@ class Sessions:
 
     def check_ready(self) -> None:
         """Raise the reason why a plain prompt would be refused. Nothing is sent to the model."""
-        self._running_supervisor()
+        require_open(self._supervisor)
         self.engine.models.resolve(None)
         self.engine.pace.check_room()
 
@@ -127,7 +127,7 @@ class Sessions:
 
     async def feed(self, session_id: str) -> Feed:
         record = await self.get(session_id)
-        self._running_supervisor()
+        require_open(self._supervisor)
         return self._feeds.of(record)
 
     async def page(self, offset: int, limit: int) -> list[SessionRecord]:
@@ -187,13 +187,8 @@ class Sessions:
         self._roster.put(record)
         self._roster.expire(keep=self._actors)
 
-    def _running_supervisor(self) -> Supervisor:
-        if self._supervisor is None or self._supervisor.closing:
-            raise NotRunning("the daemon is starting or stopping")
-        return self._supervisor
-
     def _actor(self, session_id: str) -> Session:
-        supervisor = self._running_supervisor()
+        supervisor = require_open(self._supervisor)
         if session_id not in self._actors:
             actor = Session(session_id, on_retire=self._forget)
             self._actors[session_id] = actor

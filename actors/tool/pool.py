@@ -16,11 +16,11 @@ from ...state.errors import LimitReached
 from ...state.tools import ToolRecord
 from ...supervisor import (
     Journal,
-    NotRunning,
     Restart,
     RestartPolicy,
     Supervisor,
     open_supervisor,
+    require_open,
     run_together,
 )
 from ..errors import ToolConfigured, UnknownTool
@@ -101,7 +101,7 @@ class ToolPool:
         self, server_id: str, host: str, arguments: tuple[str, ...], alias: str | None
     ) -> Tool:
         """It is not started. This cannot be cancelled."""
-        self._running_supervisor()
+        require_open(self._supervisor)
         id, port = f"tool-{secrets.token_hex(6)}", self._ports.assign(host)
         record = ToolRecord(id, alias or id, host, port, _new_key(), server_id, arguments)
         await self._store.write(tools.add, [record])
@@ -143,7 +143,7 @@ class ToolPool:
         try:
             await self._give_address(tool, settings)
         finally:
-            await self._running_supervisor().start(tool.name, tool.run, _ACTOR)
+            await require_open(self._supervisor).start(tool.name, tool.run, _ACTOR)
 
     async def refit(self, original: Tool, settings: ToolSettings) -> None:
         async def refit(tool: Tool) -> None:
@@ -203,13 +203,8 @@ class ToolPool:
         tool.entry.announce()
 
     def _supervised(self, tool: Tool) -> Tool:
-        self._running_supervisor().start_soon(tool.name, tool.run, _ACTOR)
+        require_open(self._supervisor).start_soon(tool.name, tool.run, _ACTOR)
         return tool
-
-    def _running_supervisor(self) -> Supervisor:
-        if self._supervisor is None or self._supervisor.closing:
-            raise NotRunning("the daemon is starting or stopping")
-        return self._supervisor
 
 
 def _new_key() -> str:

@@ -288,7 +288,7 @@ class Tool(Actor[Message]):
                 if len(self._deleters) == 1:
                     self._publish(Change.DRAINING, Cause.DELETE_REQUESTED)
                     self._halt()
-                    self._children.start_soon(
+                    self._children.run_soon(
                         f"{self.name} erase", partial(self._erase, erase), chore=True
                     )
             case Erased(failure):
@@ -313,10 +313,9 @@ class Tool(Actor[Message]):
             self._idle_timer.cancel()
         if self.kit.idle_timeout and not self._users:
             timer = partial(self._tell_when_idle, min(seconds or math.inf, self.kit.idle_timeout))
-            self._idle_timer = self._children.start_soon(f"{self.name} idle", timer, chore=True)
+            self._idle_timer = self._children.run_soon(f"{self.name} idle", timer, chore=True)
 
-    async def _tell_when_idle(self, seconds: float, *, task_status: trio.TaskStatus[None]) -> None:
-        task_status.started()
+    async def _tell_when_idle(self, seconds: float) -> None:
         # Stopped before it was ready, a slow starter would never get to list its functions.
         if self._process and self.kit.has_functions:
             await self._process.wait_started()
@@ -336,10 +335,7 @@ class Tool(Actor[Message]):
         await _wait_ended(process)
         return self._stopped(_ON_REQUEST)
 
-    async def _erase(
-        self, erase: Callable[[], Awaitable[None]], *, task_status: trio.TaskStatus[None]
-    ) -> None:
-        task_status.started()
+    async def _erase(self, erase: Callable[[], Awaitable[None]]) -> None:
         try:
             await self._confirm_stop(self._process)
             await erase()
@@ -363,7 +359,7 @@ class Tool(Actor[Message]):
         on_move = partial(self._on_move, process, due.cause)
         process.observe(on_move)
         on_move(ChildState.STARTING)
-        self._children.start_soon(f"{self.name} watch", partial(self._watch, process), chore=True)
+        self._children.run_soon(f"{self.name} watch", partial(self._watch, process), chore=True)
         self._time_idleness()
 
     async def _run_process(self, is_awaited: bool, *, task_status: trio.TaskStatus[None]) -> None:
@@ -392,8 +388,7 @@ class Tool(Actor[Message]):
         record = evolve(self.entry.record, spec=None)  # Thousands of events are kept.
         self._events.append(ToolEvent(change, cause, self.protocol, record, time.time()))
 
-    async def _watch(self, process: Child, *, task_status: trio.TaskStatus[None]) -> None:
-        task_status.started()
+    async def _watch(self, process: Child) -> None:
         await process.wait_ended()
         self._notify(Recheck())
         if not process.cancelled:

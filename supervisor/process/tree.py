@@ -88,8 +88,7 @@ class ProcessTree:
             return self._leader.returncode is None and os.getsid(pid) == self.pid
         return False
 
-    async def _drain(self, *, task_status: trio.TaskStatus[None]) -> None:
-        task_status.started()
+    async def _drain(self) -> None:
         while self._read(_READ_SIZE):
             await trio.lowlevel.wait_readable(self._output)
 
@@ -155,7 +154,7 @@ class Spawner:
             # A child outlives the block's cancellation, where a plain task would stop draining
             # and leave a program that writes during its shutdown blocked on the pipe.
             async with open_supervisor() as helpers:
-                helpers.start_soon(f"output of {argv[0]}", tree._drain, chore=True)
+                helpers.run_soon(f"output of {argv[0]}", tree._drain, chore=True)
                 with part_of_current_child(tree):
                     try:
                         yield tree

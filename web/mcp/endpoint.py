@@ -9,7 +9,7 @@ import trio
 
 from ...actors.imports import preload
 from ...actors.tool import Json, ToolPool, calls
-from ...supervisor import NotRunning, Supervisor, open_helpers, open_supervisor
+from ...supervisor import Supervisor, open_helpers, open_supervisor, require_open
 from ..sse import HEARTBEAT, frame
 from .changes import Changes, follow_all
 from .guests import Guest, Guests
@@ -75,16 +75,14 @@ class Endpoint:
         over: trio.CancelScope,
         work: Callable[[Guest, Send], Awaitable[None]],
     ) -> trio.MemoryReceiveChannel[Event]:
-        if self._exchanges is None or self._exchanges.closing:
-            raise NotRunning("the daemon is starting or stopping")
+        exchanges = require_open(self._exchanges)
         sender, events = trio.open_memory_channel[Event](1)
 
-        async def exchange(*, task_status: trio.TaskStatus[None]) -> None:
-            task_status.started()
+        async def exchange() -> None:
             with sender, self.guests.visit(session_id) as guest, over:
                 await work(guest, sender.send)
 
-        self._exchanges.start_soon("MCP request", exchange)
+        exchanges.run_soon("MCP request", exchange)
         return events
 
     async def _answer(

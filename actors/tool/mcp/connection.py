@@ -59,9 +59,8 @@ class Connection:
         """A server with one thread goes on with a cancelled call, having yet to read the news."""
         return self._requests > 0 or self._abandoned_at > self.last_heard
 
-    async def run(self, *, task_status: trio.TaskStatus[None]) -> None:
+    async def run(self) -> None:
         """With no callbacks, the session advertises no sampling, elicitation or roots."""
-        task_status.started()
         sifted, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
         try:
             with sifted, incoming:

@@ -60,7 +60,7 @@ class McpDialect(Dialect):
         with closing(transport):
             # As a child it outlives a stop's cancellation, so that calls in flight can finish.
             async with open_supervisor() as helpers:
-                helpers.start_soon(f"connection to {self._entry.record.id}", connection.run)
+                helpers.run_soon(f"connection to {self._entry.record.id}", connection.run)
                 try:
                     yield
                 finally:
