@@ -22,21 +22,23 @@ class Pace:
     def __init__(self) -> None:
         self._head = trio.StrictFIFOLock()
         self._next_turn = -math.inf
-        self._delay = 0.0
+        self._waiting_since: dict[object, float] = {}
 
     def check_room(self) -> None:
-        if self._head.locked() and self._delay > MAX_DELAY:
-            raise Overloaded(
-                f"the daemon is {self._delay:.0f} s behind its replies; try again later"
-            )
+        now = trio.current_time()
+        if (delay := now - next(iter(self._waiting_since.values()), now)) > MAX_DELAY:
+            raise Overloaded(f"the daemon is {delay:.0f} s behind its replies; try again later")
 
     async def wait_turn(self) -> None:
-        joined = trio.current_time()
-        async with self._head:
-            self._delay = (now := trio.current_time()) - joined
-            self._next_turn = max(self._next_turn, now - _BURST) + 1 / TURNS_A_SECOND
-            if self._next_turn > now:
-                await trio.sleep_until(self._next_turn)
+        self._waiting_since[ticket := object()] = trio.current_time()
+        try:
+            async with self._head:
+                now = trio.current_time()
+                self._next_turn = max(self._next_turn, now - _BURST) + 1 / TURNS_A_SECOND
+                if self._next_turn > now:
+                    await trio.sleep_until(self._next_turn)
+        finally:
+            del self._waiting_since[ticket]
 
 
 class Stride:

@@ -106,7 +106,7 @@ async def test_a_daemon_that_is_far_behind_refuses_prompts_but_no_cancel(session
     async with open_helpers() as streams:
         for _ in range(100):
             streams.start_soon(stream)
-        for _ in range(2):
+        for _ in range(4):  # The queue is full by the second, and each round takes 0.1 s.
             await sessions.engine.pace.wait_turn()
         with pytest.raises(Overloaded, match="behind its replies"):
             await submit(sessions, "no room")
