@@ -90,6 +90,14 @@ class Daemon:
         self.config_file.write_text(tomli_w.dumps(config))
 
     def start(self, config=None, *options, wrapper=()):
+        self.launch(config, *options, wrapper=wrapper)
+        self.discovery = until(self._discovery)
+        self.key = self.env.get("ROOST_API_KEY") or (self.files / "key").read_text().strip()
+        self.reconnect()
+        return self
+
+    def launch(self, config=None, *options, wrapper=()):
+        """Does not wait until it listens."""
         if config is not None or not self.config_file.exists():
             self.configure(config or {})
         command = [*wrapper, self.executable, "start", "--config", self.config_file, *FREE_PORTS]
@@ -99,8 +107,9 @@ class Daemon:
             )
         # Through /proc, a home is also visible when the daemon has a mount namespace of its own.
         self.files = Path(f"/proc/{self.process.pid}/root{self.home}") if wrapper else self.home
-        self.discovery = until(self._discovery)
-        self.key = self.env.get("ROOST_API_KEY") or (self.files / "key").read_text().strip()
+
+    def reconnect(self):
+        self._disconnect()
         self.http = httpx2.Client(
             base_url=self.discovery["url"],
             headers={"X-API-Key": self.key},
@@ -111,7 +120,6 @@ class Daemon:
             event_hooks={"response": [check_against_document]},
         )
         self.opentool = OpenTool(self.discovery["opentool_url"], self.key)
-        return self
 
     def _discovery(self):
         assert self.process.poll() is None, self.output.read_text()

@@ -58,6 +58,9 @@ class ScriptedModel:
     def refusals(self):
         return [each["refusal"] for each in self.all_requests() if each["status"] == 400]
 
+    def forget_requests(self):
+        self._http.delete("/requests")
+
     def answer_plain_prompts(self, *actions, after=()):
         """`after` are the replies that come first."""
         self._http.post("/plain", json=[*after, actions])

@@ -17,7 +17,8 @@ Each reply is a list of actions:
 
 Like the real APIs it answers 400 to an empty message, a call with no result, a result with no call,
 reasoning that has been changed, a function that they would not take and a request over its context
-window. The model `blind` refuses images. GET /requests lists what it was sent.
+window. The model `blind` refuses images. GET /requests lists what it was sent, and DELETE forgets
+that.
 """
 
 import argparse
@@ -94,6 +95,13 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         if self.path == "/requests":
             self.send_json(200, [exchange.describe() for exchange in self.server.exchanges])
+        else:
+            self.send_error(404)
+
+    def do_DELETE(self) -> None:
+        if self.path == "/requests":
+            self.server.exchanges.clear()
+            self.send_json(200, {})
         else:
             self.send_error(404)
 
