@@ -236,6 +236,7 @@ class Tool(Actor[Message]):
         self._due, self._deleters = None, []
         if self._order is Order.RUN or (self._order is Order.NONE and self.kit.boots):
             self._launch(_Due(is_awaited=False))
+        self._notify(Recheck())  # After a crash, it may have nothing left to run for.
 
     def _handle(self, message: Message) -> None:
         match message:
