@@ -293,9 +293,6 @@ class Tool(Actor[Message]):
                         f"{self.name} erase", partial(self._erase, erase), chore=True
                     )
             case Erased(failure):
-                self._erased = failure is None
-                if self._erased:
-                    self._publish(Change.REMOVED, Cause.DELETED)
                 for reply in self._deleters:
                     reply.fail(failure) if failure else reply.send(None)
                 self._deleters = []
@@ -343,6 +340,9 @@ class Tool(Actor[Message]):
         except Exception as failure:
             self._notify(Erased(failure))
         else:
+            # Here, because a crash of the actor's would lose the message.
+            self._erased = True
+            self._publish(Change.REMOVED, Cause.DELETED)
             self._notify(Erased(None))
 
     async def _save_order(self) -> None:

@@ -1,11 +1,13 @@
 """Bugs in a tool's actor, which is in the test's own process."""
 
 import pytest
+import trio
 
 from roost.actors.outbound import open_tool_client
 from roost.actors.redaction import Redactor
 from roost.actors.runtime import Runtime
 from roost.actors.tool import Tool, ToolPool
+from roost.actors.tool.events import Change
 from roost.state.artifacts.catalog import Catalog
 from roost.state.config import Config, ToolConfig
 from roost.state.home import Home
@@ -43,3 +45,15 @@ async def test_an_unused_copy_is_forgotten_after_a_bug_has_ended_its_process(poo
         await copy.summon()
     await crash(copy)
     await eventually(lambda: pool.copies.get(copy.id) is None)
+
+
+async def test_a_tool_that_is_erased_during_a_bug_is_reported_and_its_actor_ends(pool):
+    async def erase():
+        with trio.CancelScope(shield=True):  # As a write to the store is.
+            await crash(tool)
+
+    tool = pool.get("t")
+    with pytest.raises(NotRunning):
+        await tool.delete(erase)
+    await eventually(lambda: not list(pool._supervisor))
+    assert (await pool.events.read(None)).entries[-1].change is Change.REMOVED
