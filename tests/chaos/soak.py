@@ -5,17 +5,23 @@ from statistics import median
 
 import psutil
 
+from roost.web.mcp.guests import REMEMBERED
+from tests.support.mcp import McpSession
+
 from .faults import FAULTS
 from .rig import promise
 
 _READINGS = 24
 _WARM_UP = 6
-"""Readings, during which modules are imported and caches and bounded logs fill."""
+"""Readings, during which modules are imported and caches fill."""
+_RESTARTS = 3400
+"""Each is three events, of which the pool keeps 10,000."""
 LEEWAY = {"rss_mib": 4, "tasks": 4, "threads": 4, "descriptors": 4}
 """Pools of threads and connections, and the allocator, ebb and flow by this much."""
 
 
 def soak(driver, minutes):
+    _fill_histories(driver.rig)
     faults = driver.deal([fault for fault in FAULTS if not fault.kills_daemon])
     began, readings = time.monotonic(), []
     _print_row("seconds", "faults", *LEEWAY)
@@ -33,6 +39,15 @@ def require_flat(readings):
         values = [reading[measure] for reading in readings]
         early, late = median(values[:third]), median(values[-third:])
         promise(late - early <= leeway, f"{measure} grew from {early} to {late}")
+
+
+def _fill_histories(rig):
+    """They are bounded, but under the load alone they fill so slowly as to look like a leak."""
+    for _ in range(_RESTARTS):
+        rig.daemon.order("plain", "restart")
+    for _ in range(REMEMBERED):
+        with McpSession(rig.daemon) as never_ended:
+            never_ended.names()
 
 
 def _read_at_rest(driver):
