@@ -1,5 +1,7 @@
 """The command line. Each command imports its own code, so that the quick ones start quickly."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -224,6 +226,7 @@ def _home() -> Home:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # The last collection of cycles is a tenth of a quick command.
     sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A reply may not fit the locale.

@@ -1,6 +1,5 @@
 """`roost start`."""
 
-import gc
 import logging
 import os
 from collections.abc import Mapping
@@ -16,6 +15,7 @@ from ..state.errors import StateError
 from ..state.home import Discovery, Home
 from ..state.sign_ins import SignIns, link
 from ..state.tool_tables import Unusable
+from . import memory
 from .daemon_log import start_logging
 from .detach import detach
 from .errors import CommandError
@@ -32,7 +32,7 @@ def start(
     detached: bool,
 ) -> None:
     """`server` has the options that override `[server]`, with None for those not given."""
-    gc.disable()  # Start-up makes much that lasts, and looking through it again and again is slow.
+    memory.prepare()
     path = (config_file or home.config_file).absolute()
     given = {name: value for name, value in server.items() if value is not None}
 
@@ -48,8 +48,7 @@ def start(
     release_terminal = detach() if detached else None
 
     def on_ready(discovery: Discovery, sign_ins: SignIns) -> None:
-        gc.freeze()
-        gc.enable()
+        memory.settle()
         # What does not go to a terminal may go to a file that others can read.
         code = sign_ins.make_code(None if os.isatty(1) else os.geteuid())
         print(f"Roost is running at {discovery.url} (pid {discovery.pid}).")

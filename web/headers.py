@@ -16,8 +16,8 @@ _REQUEST_ID = re.compile(r"[!-~]{1,128}")
 
 
 async def add_standard_headers(response: Response) -> Response:
-    for name, value in _ALWAYS.items():
-        response.headers.setdefault(name, value)
+    given = {*response.headers.keys(lower=True)}
+    response.headers.extend([each for each in _ALWAYS.items() if each[0].lower() not in given])
     sent = request.headers.get("X-Request-ID", "")
     response.headers["X-Request-ID"] = (
         sent if _REQUEST_ID.fullmatch(sent) else secrets.token_hex(16)

@@ -103,6 +103,8 @@ def _cut_to(tokens: int, first: Message, *results: Message) -> list[Message]:
         size = tokens // (4 if results else 1) * BYTES_PER_TOKEN
         calls = tuple(_shortened(call, size // len(first.calls)) for call in first.calls)
         first = evolve(first, text=shorten(first.text, size), calls=calls, echo=None)
+    if not results:
+        return [first]
     share = max(tokens - estimate_tokens(first), tokens // 4)
     if len(_images(results)) * TOKENS_PER_IMAGE > share * 3 // 4:
         results = tuple(map(_without_images, results))

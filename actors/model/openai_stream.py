@@ -34,6 +34,8 @@ class OpenAIReply(Reply):
         return True
 
     def _take_delta(self, delta: Json) -> None:
+        if len(delta) == 1 and isinstance(text := delta.get("content"), str):  # Nearly all are.
+            return self._add_text(text)
         for fragment in _objects(delta.get("tool_calls")):
             self._take_call(fragment)
         for fragment in _objects(delta.get("reasoning_details")):
@@ -45,7 +47,7 @@ class OpenAIReply(Reply):
             self._count(string(delta.get("reasoning")))  # Paid for, but not wanted back.
         self._extra |= self._opaque(delta)
         self._add_thought(_thought(delta))
-        self._add_text(_text(delta.get("content")) or string(delta.get("refusal")))
+        return self._add_text(_text(delta.get("content")) or string(delta.get("refusal")))
 
     def _take_call(self, fragment: Json) -> None:
         id, index = string(fragment.get("id")), repr(fragment.get("index"))

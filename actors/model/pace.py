@@ -10,7 +10,7 @@ import trio
 
 from ..errors import Overloaded
 
-TURNS_A_SECOND = 1000
+TURNS_A_SECOND = 700
 MAX_DELAY = 2
 """Seconds in the queue, beyond which no prompt is added to it."""
 _BURST = 0.02

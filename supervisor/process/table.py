@@ -2,7 +2,6 @@
 
 import os
 from collections import defaultdict
-from contextlib import suppress
 from functools import cached_property
 
 import psutil
@@ -25,9 +24,13 @@ class Listing:
     def _index(self) -> tuple[dict[int | None, list[int]], dict[int, list[int]]]:
         by_mark, by_session = defaultdict(list), defaultdict(list)
         for pid in self.pids:
-            by_mark[self._system.mark_of(pid)].append(pid)
-            with suppress(ProcessLookupError, PermissionError):
-                by_session[os.getsid(pid)].append(pid)
+            try:
+                session = os.getsid(pid)
+            except (ProcessLookupError, PermissionError):
+                session = -1
+            if session:  # The kernel's own threads have none, and may be most of the list.
+                by_session[session].append(pid)
+                by_mark[self._system.mark_of(pid)].append(pid)
         return by_mark, by_session
 
 

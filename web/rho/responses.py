@@ -30,13 +30,14 @@ class Streamed(TrioResponse, Generic[T]):
 
 
 class Written(TrioResponse, Generic[T]):
-    """A record with an array whose items have been written beforehand."""
+    """A record whose last member is an array, with items that have been written beforehand."""
 
     default_mimetype = "application/json"
 
-    def __init__(self, record: T, **arrays: Iterable[str]) -> None:
-        joined = {key: [",".join(items)] for key, items in arrays.items()}
-        super().__init__("".join(_pieces(as_json(record), joined)))
+    def __init__(self, record: T, items: Iterable[bytes]) -> None:
+        """In `record` the array is empty."""
+        start = json.dumps(as_json(record)).removesuffix("]}").encode()
+        super().__init__(b"".join([start, b",".join(items), b"]}"]))
 
 
 def _pieces(members: Json, arrays: Mapping[str, Iterable[str]]) -> Iterator[str]:

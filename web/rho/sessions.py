@@ -26,6 +26,7 @@ from .paging import PageQuery
 from .responses import Written
 
 DEFAULT_SESSIONS = 1000
+_COMPACT = json.JSONEncoder(separators=(",", ":"))
 
 
 @frozen
@@ -117,9 +118,9 @@ class _Rows:
 
     def __init__(self) -> None:
         self._statuses: Collection[AgentStatus] = ()  # Kept, so that their ids stay theirs.
-        self._rows: dict[int, str] = {}
+        self._rows: dict[int, bytes] = {}
 
-    def write(self, statuses: Collection[AgentStatus]) -> list[str]:
+    def write(self, statuses: Collection[AgentStatus]) -> list[bytes]:
         rows = {id(each): self._rows.get(id(each)) or _row(each) for each in statuses}
         self._statuses, self._rows = statuses, rows
         return [*rows.values()]
@@ -145,7 +146,7 @@ def session_routes(sessions: Sessions) -> Blueprint:
             agents = [_row(sessions.status(record)) for record in await paged(query)]
         else:
             agents = rows.write(sessions.statuses())
-        return Written(Agents(timestamp(time.time()), []), agents=agents)
+        return Written(Agents(timestamp(time.time()), []), agents)
 
     @routes.get("/sessions")
     @allow(key_holder)
@@ -196,8 +197,8 @@ def agent_of(status: AgentStatus) -> Agent:
     )
 
 
-def _row(status: AgentStatus) -> str:
-    return json.dumps(as_json(agent_of(status)), separators=(",", ":"))
+def _row(status: AgentStatus) -> bytes:
+    return _COMPACT.encode(as_json(agent_of(status))).encode()
 
 
 def _summary(record: SessionRecord) -> Session:
