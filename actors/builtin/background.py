@@ -42,6 +42,7 @@ class Background:
         return [job for job in self._jobs.values() if not job.command.exited.is_set()]
 
     async def start(self, command: Command, fence: str | None) -> str:
+        await trio.lowlevel.checkpoint_if_cancelled()  # A session that is ending starts no more.
         if len(self.running) >= MAX_COMMANDS:
             raise ActionFailed(f"{MAX_COMMANDS} commands is the limit. Stop one. {self._listing()}")
         ended = [job for job in self._jobs.values() if job.command.exited.is_set()]

@@ -61,8 +61,11 @@ class Chatter(Client):
 
     @activity(2)
     def cancel(self):
-        self._begin_endless_work()
-        self.daemon.cancel(self._session_id)
+        needs_a_tool = "answer_late" in self._begin_endless_work()
+        answer = self.daemon.post("/v1/cancel", session_id=self._session_id)
+        # A fault in that tool fails the call, and the turn may then end by itself.
+        assert answer.status_code in (200, *[404] * needs_a_tool), answer.text
+        promise(self.daemon.agent(self._session_id)["state"] == "idle", "working after a cancel")
         self._owes_cancel = self._has_background = False
         self._expect_no_process("a cancel")
 
@@ -136,8 +139,9 @@ class Chatter(Client):
 
     def _begin_endless_work(self):
         self._owes_cancel = True
-        self._detach(script(self._endless_work()))
+        self._detach(prompt := script(self._endless_work()))
         self.dawdle()
+        return prompt
 
     def _try_to_delete(self):
         """It has to end the session's copy of a tool, so it is put off while that is restarted."""
