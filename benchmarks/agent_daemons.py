@@ -12,10 +12,21 @@ from http.client import HTTPException
 from pathlib import Path
 from typing import TextIO
 
+import trustme
 from attrs import frozen
 
 from .daemon import run_roost, with_model
-from .harness import PATIENCE, PEERS, PROGRAMS, Http, environment, free_port, running, until
+from .harness import (
+    PATIENCE,
+    PEERS,
+    PROGRAMS,
+    Http,
+    environment,
+    free_port,
+    new_folder,
+    running,
+    until,
+)
 from .streams import Answer
 
 
@@ -23,13 +34,24 @@ from .streams import Answer
 class Model:
     port: int
     hang_ups: TextIO
+    authority: Path | None
+    """If it speaks HTTPS."""
+
+    @property
+    def url(self) -> str:
+        return f"{'https' if self.authority else 'http'}://127.0.0.1:{self.port}/v1"
 
 
 @contextmanager
-def paced_model() -> Iterator[Model]:
-    command = sys.executable, PROGRAMS / "paced_model.py"
-    with running(command, PROGRAMS, {}, stdout=subprocess.PIPE) as process:
-        yield Model(int(process.stdout.readline()), process.stdout)
+def paced_model(*, https: bool = False) -> Iterator[Model]:
+    with new_folder() as folder:
+        command, trusted = [sys.executable, PROGRAMS / "paced_model.py"], folder / "authority.pem"
+        if https:
+            (authority := trustme.CA()).cert_pem.write_to_path(trusted)
+            command.append(own := folder / "model.pem")
+            authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(own)
+        with running(command, folder, {}, stdout=subprocess.PIPE) as process:
+            yield Model(int(process.stdout.readline()), process.stdout, trusted if https else None)
 
 
 class AgentDaemon(ABC):
@@ -151,7 +173,11 @@ def _parts(text: str) -> object:
 
 @contextmanager
 def roost(folder: Path, model: Model) -> Iterator[AgentDaemon]:
-    with run_roost(folder, with_model(model.port)) as daemon, daemon.http.another() as chats:
+    trust = {"SSL_CERT_FILE": str(model.authority)} if model.authority else {}
+    with (
+        run_roost(folder, with_model(model.url), **trust) as daemon,
+        daemon.http.another() as chats,
+    ):
         yield Roost(daemon.pid, daemon.http, chats)
 
 
@@ -164,7 +190,7 @@ def opencode(folder: Path, model: Model) -> Iterator[AgentDaemon]:
             (settings / name).symlink_to(PEERS / name)
     provider = {
         "npm": "@ai-sdk/openai-compatible",
-        "options": {"baseURL": f"http://127.0.0.1:{model.port}/v1"},
+        "options": {"baseURL": model.url},
         "models": {"paced": {}},
     }
     config = {"provider": {"local": provider}, "enabled_providers": ["local"], "share": "disabled"}

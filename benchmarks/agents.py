@@ -16,7 +16,7 @@ from .harness import Http, family, in_turns, memory, new_folder, now, time_start
 from .report import at_most, compare
 from .streams import p99, polling, post_together
 
-STARTS, PROMPTS, LOADS = 8, 20, 3
+STARTS, PROMPTS, LOADS = 8, 32, 3
 SESSIONS, CHUNKS = 200, 250
 _SETTLE = 5
 _LAUNCHES = agent_daemons.roost, agent_daemons.opencode

@@ -9,14 +9,15 @@ from functools import partial
 import psutil
 
 from . import agent_daemons
-from .agent_daemons import AgentDaemon, Model, paced_model
+from .agent_daemons import AgentDaemon, paced_model
 from .agents import CHUNKS, time_model_alone
 from .daemon import run_roost
 from .harness import Http, new_folder, now, timed, until
 from .report import figure, print_heading, print_row
 from .streams import p99, polling, post_together
 
-STREAMS = 100, 200, 300, 500, 950
+STREAMS = (100, False), (200, False), (300, False), (950, False), (100, True), (200, True)
+"""How many, and whether the model speaks HTTPS."""
 TOOLS = 100, 300, 1000
 _IDLE_TIME = 10
 
@@ -26,17 +27,23 @@ def measure_streams() -> None:
         "Streams of 5 s",
         "Until all end",
         "To the model alone",
+        "Longest pause",
         "Status p99",
         "Cancel",
         "A new prompt",
     )
-    with paced_model() as model:
-        for count in STREAMS:
-            with new_folder() as folder, agent_daemons.roost(folder, model) as daemon:
-                _carry_streams(daemon, model, count)
+    for count, https in STREAMS:
+        with paced_model() as model:
+            alone = time_model_alone(model, count)
+        with (
+            paced_model(https=https) as model,
+            new_folder() as folder,
+            agent_daemons.roost(folder, model) as daemon,
+        ):
+            _carry_streams(daemon, count, alone, " over HTTPS" * https)
 
 
-def _carry_streams(daemon: AgentDaemon, model: Model, count: int) -> None:
+def _carry_streams(daemon: AgentDaemon, count: int, alone: float, remark: str) -> None:
     session = daemon.http.post("/v1/chat", {"prompt": "[stream 10000]", "detach": True})
     with polling(daemon.http, daemon.STATUS_PATH) as polls, ThreadPoolExecutor() as aside:
         meddling = aside.submit(_meddle, daemon.http, session)
@@ -47,9 +54,10 @@ def _carry_streams(daemon: AgentDaemon, model: Model, count: int) -> None:
         raise RuntimeError(f"of {count} replies, {whole} were whole and {refused} refused")
     seconds = max(answer.seconds for answer in answers)
     print_row(
-        f"{count}" + f", {refused} refused" * bool(refused),
+        f"{count}{remark}" + f", {refused} refused" * bool(refused),
         figure(seconds, "s"),
-        f"{seconds / time_model_alone(model, count):.2f}",
+        f"{seconds / alone:.2f}",
+        figure(1000 * statistics.median(a.pause for a in answers if a.status == 200), "ms"),
         figure(p99(polls), "ms"),
         *meddling.result(),
     )

@@ -22,17 +22,16 @@ class Daemon:
     env: Mapping[str, str]
 
 
-def with_model(port: int) -> dict[str, Any]:
-    provider = {"base_url": f"http://127.0.0.1:{port}/v1"}
-    return {"agent": {"model": "local/paced"}, "providers": {"local": provider}}
+def with_model(url: str) -> dict[str, Any]:
+    return {"agent": {"model": "local/paced"}, "providers": {"local": {"base_url": url}}}
 
 
 @contextmanager
-def run_roost(folder: Path, config: Mapping[str, Any]) -> Iterator[Daemon]:
+def run_roost(folder: Path, config: Mapping[str, Any], **variables: str) -> Iterator[Daemon]:
     """It is healthy by the time that the block begins."""
     (workspace := folder / "workspace").mkdir(exist_ok=True)
     (config_file := folder / "roost.toml").write_text(tomli_w.dumps(config))
-    env = environment(folder, ROOST_HOME=str(folder / "home"), ROOST_API_KEY=_KEY)
+    env = environment(folder, ROOST_HOME=str(folder / "home"), ROOST_API_KEY=_KEY, **variables)
     port = free_port()
     command = ROOST, "start", "--config", config_file, "--port", port, "--opentool-port", 0
     with (

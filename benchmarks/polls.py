@@ -16,7 +16,7 @@ def measure() -> None:
     with (
         paced_model() as model,
         new_folder() as folder,
-        run_roost(folder, with_model(model.port)) as roost,
+        run_roost(folder, with_model(model.url)) as roost,
     ):
         for _ in range(SESSIONS):
             roost.http.post("/v1/chat", {"prompt": "[stream 1]"})

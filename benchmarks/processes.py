@@ -13,7 +13,7 @@ from typing import TextIO
 import psutil
 
 from . import managers
-from .harness import in_turns, new_folder, now, timed, until, watching
+from .harness import in_turns, new_folder, now, until, watching
 from .managers import Manager, Programs
 from .report import at_most, compare
 
@@ -40,7 +40,7 @@ class Managed:
         self._stop_tree()
 
     def time_restart(self) -> float:
-        """After a start by request, so that it is not a crash loop, which they slow on purpose."""
+        """After a start by request, since Roost slows a crash loop on purpose."""
         for verb in ("stop", "start"):
             self._manager.order(verb, "lone")()
         child = psutil.Process(int(self._lone.readline()))
@@ -56,7 +56,11 @@ class Managed:
 
     def time_status(self) -> float:
         command, env = [*map(str, self._manager.status_command)], self._manager.env
-        return timed(partial(subprocess.run, command, env=env, capture_output=True))
+        began = now()
+        listing = subprocess.run(command, env=env, capture_output=True).stdout
+        if b"idle0" not in listing:
+            raise RuntimeError(f"{command} printed {listing!r}")
+        return 1000 * (now() - began)
 
     def _stop_tree(self) -> float:
         wrapper, child, stray = map(psutil.Process, map(int, self._tree.readline().split()))
@@ -98,7 +102,7 @@ def measure() -> None:
         launches = managers.roost, managers.pm2, managers.supervisor
         everyone = [stack.enter_context(_managed(launch)) for launch in launches]
         for name, method, target in (
-            ("A killed child, until its replacement runs", Managed.time_restart, at_most(1)),
+            ("A killed child, until its first replacement runs", Managed.time_restart, at_most(1)),
             ("Stop, until the tree is gone", Managed.time_stop, at_most(0.5)),
             ("The status command", Managed.time_status, at_most(1)),
         ):

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from http.client import HTTPResponse
+from itertools import pairwise
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
 from types import SimpleNamespace
@@ -26,6 +27,8 @@ class Answer:
     body: bytes
     seconds: float
     """From the first request of them all, until the end of this one."""
+    pause: float
+    """The longest wait between two of its pieces, once the text has begun."""
 
 
 def post_together(http: Http, requests: Iterable[tuple[str, object]]) -> list[Answer]:
@@ -35,16 +38,17 @@ def post_together(http: Http, requests: Iterable[tuple[str, object]]) -> list[An
         for path, body in requests:
             client = opened.enter_context(socket.create_connection(("127.0.0.1", http.port)))
             client.sendall(_encode(http, path, body))
-            selector.register(client, selectors.EVENT_READ, (client, bytearray()))
+            selector.register(client, selectors.EVENT_READ, (client, bytearray(), []))
         while selector.get_map():
             if not (ready := selector.select(PATIENCE)):
                 raise TimeoutError("a request was never answered")
             for key, _ in ready:
-                client, received = key.data
+                client, received, times = key.data
+                times.append(now() - began)
                 received += (data := client.recv(1 << 16))
                 if not data or received.endswith(b"\r\n0\r\n\r\n"):
                     selector.unregister(client)
-                    answers.append((received, now() - began))
+                    answers.append((received, times))
     return [_decode(*each) for each in answers]
 
 
@@ -56,10 +60,11 @@ def _encode(http: Http, path: str, body: object) -> bytes:
     return "\r\n".join([*lines, "", content]).encode()
 
 
-def _decode(received: bytes, seconds: float) -> Answer:
+def _decode(received: bytes, times: list[float]) -> Answer:
     response = HTTPResponse(SimpleNamespace(makefile=lambda mode: io.BytesIO(received)))
     response.begin()
-    return Answer(response.status, response.read(), seconds)
+    pauses = [later - earlier for earlier, later in pairwise(times[1:])]
+    return Answer(response.status, response.read(), times[-1], max(pauses, default=0))
 
 
 @contextmanager

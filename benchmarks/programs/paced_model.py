@@ -5,7 +5,8 @@ It speaks OpenAI's API, and obeys the last of these in a request:
     [stream N]    N chunks, 50 a second, the first at once
     [run N]       call the shell tool to run `sleep N`
 
-It prints its port, and then the monotonic time whenever a client hangs up on a stream.
+It prints its port, and then the monotonic time whenever a client hangs up on a stream. Given a PEM
+file with a certificate and its key, it speaks HTTPS.
 """
 
 import heapq
@@ -14,6 +15,8 @@ import json
 import re
 import selectors
 import socket
+import ssl
+import sys
 import time
 from contextlib import suppress
 from typing import Any
@@ -49,7 +52,8 @@ TOKEN, STOP = delta({"content": "token "}), ending("stop")
 
 
 class Server:
-    def __init__(self, listener: socket.socket) -> None:
+    def __init__(self, listener: socket.socket, tls: ssl.SSLContext | None) -> None:
+        self._tls = tls
         self._listener = listener
         self._selector = selectors.DefaultSelector()
         self._selector.register(listener, selectors.EVENT_READ)
@@ -68,12 +72,18 @@ class Server:
     def _accept(self) -> None:
         client, _ = self._listener.accept()
         client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        if self._tls:
+            client.setblocking(False)
+            client = self._tls.wrap_socket(client, server_side=True, do_handshake_on_connect=False)
         self._selector.register(client, selectors.EVENT_READ, (client, bytearray()))
 
     def _read(self, client: socket.socket, request: bytearray) -> None:
-        data = b""
-        with suppress(ConnectionError):
+        try:
             data = client.recv(1 << 20)
+        except ssl.SSLWantReadError:
+            return None
+        except OSError:
+            data = b""
         if not data:
             if self._chunks_left.pop(client, 0):
                 print(time.monotonic(), flush=True)
@@ -98,13 +108,16 @@ class Server:
     def _write(self, due: float, serial: int, client: socket.socket) -> None:
         if left := self._chunks_left.get(client):
             self._chunks_left[client] -= 1
-            with suppress(ConnectionError):
+            with suppress(ConnectionError, ssl.SSLEOFError):
                 client.sendall(TOKEN + STOP * (left == 1))
             if left > 1:
                 heapq.heappush(self._due, (due + INTERVAL, serial, client))
 
 
 if __name__ == "__main__":
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER) if sys.argv[1:] else None
+    if tls:
+        tls.load_cert_chain(sys.argv[1])
     with socket.create_server(("127.0.0.1", 0), backlog=4096) as listener:
         print(listener.getsockname()[1], flush=True)
-        Server(listener).run()
+        Server(listener, tls).run()
