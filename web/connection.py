@@ -118,13 +118,11 @@ class _Outbox:
         """Waits only while the client is behind."""
         if self._is_broken:
             return await trio.lowlevel.checkpoint()
-        if self._unsent >= _OUTBOX_SIZE and data:
-            await self.wait_sent()
-        if data and not self._is_broken:
+        if data:  # Before any wait, or those who wake together would change places.
             self._pieces.append(data)
             self._unsent += len(data)
             self._writer.unpark()
-        return None
+        return await self.wait_sent() if self._unsent > _OUTBOX_SIZE else None
 
     async def wait_sent(self) -> None:
         while self._unsent and not self._is_broken:

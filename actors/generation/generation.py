@@ -169,6 +169,7 @@ class Generation:
             await transcript.begin(prompt, setup)
             # The prompts before it may have changed what it inherits.
             setup = await self._engine.prepare(prompt, self.session_id, transcript.record)
+        await self._engine.pace.wait_turn()
         self._agent = Agent(prompt, setup, self._engine, transcript, self._progress, background)
         return await self._agent.work()
 

@@ -51,9 +51,10 @@ class Exchange:
         """However this ends, the connection has been released."""
         url = self._api.endpoint(address.base_url)
         headers = {"Content-Type": "application/json", **self._api.headers(address.key)}
-        reply, stride = self.reply, Stride(pace)
+        reply = self.reply
         # Not a read timeout, which the comments that keep a dead stream open would keep resetting.
         reading = trio.move_on_after(self._patience)
+        stride = Stride(pace, reading)
 
         async def take(event: httpx2.ServerSentEvent) -> None:
             if reply.has_content:

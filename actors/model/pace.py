@@ -14,8 +14,8 @@ TURNS_A_SECOND = 700
 MAX_DELAY = 2
 """Seconds in the queue, beyond which no prompt is added to it."""
 _BURST = 0.02
-_SAME_READ = 0.0005
-"""Events that come closer together than this were in one buffer."""
+_BACKLOG_GAP = 0.005
+"""Events that come closer together than this have been waiting. TLS gives them one read each."""
 
 
 class Pace:
@@ -42,14 +42,18 @@ class Pace:
 
 
 class Stride:
-    """One stream's way through the queue: a turn for each read, however many events it brings."""
+    """One stream's way through the queue: a turn for each backlog, however many events it has."""
 
-    def __init__(self, pace: Pace) -> None:
+    def __init__(self, pace: Pace, patience: trio.CancelScope) -> None:
+        """The deadline of `patience` is put off by each wait, which is not the provider's fault."""
         self._pace = pace
+        self._patience = patience
         self._last_event = -math.inf
 
     async def before_event(self) -> None:
-        if (now := trio.current_time()) - self._last_event > _SAME_READ:
+        if (now := trio.current_time()) - self._last_event > _BACKLOG_GAP:
+            left, self._patience.deadline = self._patience.deadline - now, math.inf
             await self._pace.wait_turn()
             now = trio.current_time()
+            self._patience.deadline = now + left
         self._last_event = now

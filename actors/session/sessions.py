@@ -65,7 +65,6 @@ class Sessions:
         """Return once the prompt is on disk. Cancelling `scope`, even now, cancels its answer."""
         if not prompt.instructions:  # A review has begun, and its next part just waits.
             self.engine.pace.check_room()
-        await self.engine.pace.wait_turn()
         await self._late_writes.flush()
         stored = await self.get(session_id) if session_id else None
         session_id = session_id or new_session_id()

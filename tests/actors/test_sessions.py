@@ -5,6 +5,7 @@ import time
 import pytest
 import trio
 
+from roost.actors.builtin.background import Background
 from roost.actors.errors import Overloaded
 from roost.actors.generation import Approvals, Engine, Ledger, Prompt
 from roost.actors.model import Models, Reply
@@ -21,7 +22,7 @@ from roost.state.config import AgentConfig, Config, ProviderConfig
 from roost.state.errors import UnknownSession
 from roost.state.home import Home
 from roost.state.staging import Staging
-from roost.supervisor import NotRunning, open_helpers
+from roost.supervisor import NotRunning, open_helpers, open_supervisor
 from roost.supervisor.process import Spawner, new_run
 from tests.support.model import HANG, KEY, script
 
@@ -115,6 +116,25 @@ async def test_a_daemon_that_is_far_behind_refuses_prompts_but_no_cancel(session
         await sessions.cancel(working.session_id, queued_too=False)
     assert len(sessions.active()) == 1
     assert (await outcome_of(await submit(sessions, "room"))).stop_reason == "completed"
+
+
+async def test_a_prompt_that_waits_for_its_turn_shows_and_can_be_cancelled(
+    sessions, model, monkeypatch
+):
+    monkeypatch.setattr(sessions.engine.pace, "wait_turn", trio.sleep_forever)
+    waiting = await submit(sessions, prompt := script([HANG]))
+    assert [each.phase for each in sessions.statuses()] == ["queued"]
+    await sessions.cancel(waiting.session_id, queued_too=False)
+    assert (waiting.outcome.stop_reason, model.requests(prompt)) == ("cancelled", [])
+
+
+async def test_a_command_that_comes_as_its_session_ends_is_cancelled_and_no_crash():
+    async with open_supervisor() as owner:
+        pass
+    with trio.CancelScope() as ending:
+        ending.cancel()
+        await Background(owner, on_end=None).start(None, None)
+    assert ending.cancelled_caught
 
 
 async def test_a_session_at_rest_goes_stale_between_two_polls(sessions, monkeypatch):

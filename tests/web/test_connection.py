@@ -6,6 +6,7 @@ import pytest
 import trio
 
 from roost.web import server
+from roost.web.connection import _Outbox
 
 REQUEST = b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n"
 
@@ -55,3 +56,16 @@ async def test_a_response_is_made_no_faster_than_it_is_read(connect):
         assert len(made) < 500
         while size < 2000 * 2**16:
             size += len(await client.receive_some(2**20))
+
+
+async def test_writes_keep_their_order_while_the_client_is_behind(nursery):
+    """HTTP/2 has several senders, and its headers cannot be decoded in another order."""
+    ours, theirs = trio.testing.lockstep_stream_one_way_pair()
+    nursery.start_soon((outbox := _Outbox(ours)).run, None)
+    pieces, received = [bytes(100_000), *(bytes([number]) for number in range(20))], b""
+    for piece in pieces:
+        nursery.start_soon(outbox.put, piece)
+        await trio.testing.wait_all_tasks_blocked()
+    while len(received) < sum(map(len, pieces)):
+        received += await theirs.receive_some()
+    assert received == b"".join(pieces)

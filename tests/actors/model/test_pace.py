@@ -1,3 +1,4 @@
+import pytest
 import trio
 
 from roost.actors.model.pace import TURNS_A_SECOND, Pace, Stride
@@ -20,12 +21,22 @@ async def test_other_work_gets_in_between_the_streams(autojump_clock, nursery):
 async def test_a_few_streams_are_never_held_back(autojump_clock):
     pace, began = Pace(), trio.current_time()
     for _ in range(10):
-        await Stride(pace).before_event()
+        await Stride(pace, trio.CancelScope()).before_event()
     assert trio.current_time() == began
 
 
-async def test_the_events_of_one_read_take_one_turn(autojump_clock):
-    stride, began = Stride(Pace()), trio.current_time()
+async def test_the_events_of_one_backlog_take_one_turn(autojump_clock):
+    stride, began = Stride(Pace(), trio.CancelScope()), trio.current_time()
     for _ in range(10 * TURNS_A_SECOND):
         await stride.before_event()
     assert trio.current_time() == began
+
+
+async def test_time_in_the_queue_is_not_the_providers_silence(autojump_clock, nursery):
+    pace = Pace()
+    for _ in range(2 * TURNS_A_SECOND):
+        nursery.start_soon(pace.wait_turn)
+    await trio.testing.wait_all_tasks_blocked()
+    with trio.fail_after(1) as patience:
+        await Stride(pace, patience).before_event()
+        assert patience.relative_deadline == pytest.approx(1)
