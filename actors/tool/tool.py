@@ -111,6 +111,7 @@ class Tool(Actor[Message]):
         """Return once it is ready or has been stopped. Cancelling this does not call it off."""
         await self._ask(partial(Start, afresh, cause))
         status = await self.wait_settled()
+        self._raise_if_shutting_down()
         if status.state in (ChildState.BACKOFF, ChildState.FAILED):
             raise ToolStartFailed(f"{self.name}: {status.reason}\n{status.last_output}".rstrip())
         return status

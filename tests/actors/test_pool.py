@@ -57,3 +57,13 @@ async def test_a_tool_that_is_erased_during_a_bug_is_reported_and_its_actor_ends
         await tool.delete(erase)
     await eventually(lambda: not list(pool._supervisor))
     assert (await pool.events.read(None)).entries[-1].change is Change.REMOVED
+
+
+async def test_a_start_that_the_pools_end_cuts_short_is_no_success(pool, monkeypatch):
+    async def settle_only_once_it_is_over(tool):
+        await pool._supervisor._close(ordered=False)
+        return tool.status()
+
+    monkeypatch.setattr(Tool, "wait_settled", settle_only_once_it_is_over)
+    with pytest.raises(NotRunning):
+        await pool.get("t").start()
