@@ -8,7 +8,7 @@ import json
 from typing import Any
 from urllib.parse import unquote
 
-from ..state.schema import Json
+from ..state.json_object import Json
 
 MAX_DEPTH = 12
 MAX_PARTS = 2000

@@ -9,9 +9,9 @@ from pathlib import Path
 import typer
 
 from ..client import ApiError, Client, ClientError
-from ..client.models import Json
 from ..client.tools import ToolChanges, ToolFunction
 from ..state.errors import Malformed
+from ..state.json_object import Json
 from ..state.tool_tables import names_a_relative_path
 from .client import connect
 from .errors import CommandError

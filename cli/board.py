@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Any
 
 from rich.console import RenderableType
 from rich.text import Text
 
+from ..state.json_object import Json
 from .calls import gist
 from .names import short
 from .output import age_of, count, doing, make_table, money, size
 from .terminal import one_line
-
-Json = dict[str, Any]
 
 _TOOL_ORDER = ["failed", "backoff", "starting", "stopping", "running", "stopped"]
 _OUTPUT_LINES = 3

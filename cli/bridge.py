@@ -19,9 +19,9 @@ import trio
 from attrs import frozen
 
 from ..actors.outbound import consume, is_event_stream
-from ..client.models import Json
 from ..state.errors import HomeError
 from ..state.home import Home
+from ..state.json_object import Json
 from ..state.strict import peek_object
 
 _Take = Callable[[Json], Awaitable[None]]

@@ -11,7 +11,7 @@ from pathlib import Path
 from ..client import Client, ConnectionFailed
 from ..client.agents import ChatOptions
 from ..client.events import Events
-from ..client.models import Json
+from ..state.json_object import Json
 from .approvals import ask_inline, has_a_person
 from .client import connect
 from .errors import CommandError

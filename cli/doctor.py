@@ -17,12 +17,12 @@ from ..actors.errors import ActorError
 from ..actors.model import Models
 from ..actors.workspace.sandbox import Bubblewrap
 from ..client import Client, ClientError, DaemonNotRunning
-from ..client.models import Json
 from ..state.added_tools import AddedTools
 from ..state.config import Config, supervised
 from ..state.config_file import load_config
 from ..state.errors import StateError
 from ..state.home import Home
+from ..state.json_object import Json
 from ..state.strict import peek_object
 from ..state.times import timestamp
 from ..state.tool_tables import Unusable

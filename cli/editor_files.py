@@ -10,9 +10,9 @@ from pathlib import Path
 
 from attrs import frozen
 
-from ..client.models import Json
 from ..state.errors import Malformed
 from ..state.files import read_text
+from ..state.json_object import Json
 from .editor_servers import Ask, Translator
 
 MAX_SIZE = 64 * 1024 * 1024

@@ -12,9 +12,9 @@ from typing import Any
 from attrs import Factory, frozen
 from dotenv import dotenv_values
 
-from ..client.models import Json
 from ..state.errors import Malformed
 from ..state.files import read_text
+from ..state.json_object import Json
 from ..state.strict import Foreign, structure
 from ..state.tool_tables import names_a_relative_path
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
-from ..client.models import Json
+from ..state.json_object import Json
 
 
 def as_markdown(session: Json, messages: Iterable[Json]) -> Iterator[str]:

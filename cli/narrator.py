@@ -6,7 +6,7 @@ import sys
 from rich.console import Console
 from rich.text import Text
 
-from ..client.models import Json
+from ..state.json_object import Json
 from .calls import gist
 from .output import money, print_json
 from .terminal import printable

@@ -14,7 +14,7 @@ from rich.live import Live
 from rich.text import Text
 
 from ..client import Client, ClientError
-from ..client.models import Json
+from ..state.json_object import Json
 from ..supervisor import first_to_end
 from . import board
 from .client import connect

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 
-from ..client.models import Json
+from ..state.json_object import Json
 from .client import connect
 from .names import short
 from .output import age, print_json, print_table, size

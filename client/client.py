@@ -8,12 +8,13 @@ import httpx2
 from attrs import frozen
 
 from ..state.home import KEY_VARIABLES, Discovery, Home
+from ..state.json_object import Json
 from ..state.strict import Tolerant, structure
 from .agents import Agents
 from .connection import Connection
 from .errors import DaemonNotRunning, translating_file_errors
 from .keys import Keys
-from .models import Json, Version
+from .models import Version
 from .reviews import Reviews
 from .servers import Servers
 from .sessions import Sessions

@@ -9,8 +9,8 @@ from urllib.parse import quote
 import httpx2
 from attrs import frozen
 
+from ..state.json_object import Json
 from .errors import ApiError, ConnectionFailed, LocalError
-from .models import Json
 
 Query = Mapping[str, str | int | None]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import httpx2
 
-from .models import Json
+from ..state.json_object import Json
 
 
 class Events:

@@ -1,13 +1,10 @@
 """The objects of the OpenTool Daemon API. The daemon writes these, and the client reads them."""
 
 from datetime import datetime
-from typing import Any
 
 from attrs import Factory, field, frozen
 
 from ..state.strict import Foreign
-
-Json = dict[str, Any]
 
 
 @frozen

@@ -6,10 +6,10 @@ from itertools import count
 
 from attrs import frozen
 
+from ..state.json_object import Json
 from ..state.strict import structure
 from .agents import AgentStatus
 from .connection import Connection, segment
-from .models import Json
 
 _PAGE = 1000
 

@@ -6,9 +6,10 @@ from contextlib import closing
 
 from attrs import frozen
 
+from ..state.json_object import Json
 from ..state.strict import Tolerant, structure
 from .connection import Connection, segment
-from .models import Json, Tool, ToolEvent
+from .models import Tool, ToolEvent
 
 
 @frozen

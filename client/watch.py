@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 import trio
 import trio_websocket
 
+from ..state.json_object import Json
 from ..supervisor import open_helpers
 from .connection import Connection
 from .errors import ApiError, ConnectionFailed
-from .models import Json
 
 SILENCE = 15
 """Seconds. The daemon sends something every two."""

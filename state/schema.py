@@ -17,9 +17,8 @@ import attrs
 import cattrs
 from cattrs.gen import make_dict_unstructure_fn, override
 
+from .json_object import Json
 from .strict import Tolerant, keyed_fields
-
-Json = dict[str, Any]
 
 SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null"}
 

@@ -7,7 +7,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 
-from ..tool import Json, Offer
+from ...state.json_object import Json
+from ..tool import Offer
 
 _PREFIX = "roost://"
 _WEB = ("http", "https")

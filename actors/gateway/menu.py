@@ -8,8 +8,9 @@ from functools import cached_property
 
 from attrs import frozen
 
+from ...state.json_object import Json
 from ..excerpt import shorten
-from ..tool import Json, Offer, as_text
+from ..tool import Offer, as_text
 from .addresses import Addresses
 
 SEPARATOR = "__"

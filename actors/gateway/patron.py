@@ -5,9 +5,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache, partial
 
+from ...state.json_object import Json
 from ...supervisor import ChildState, run_together
 from ..errors import ActorError
-from ..tool import Json, Receiver, Tool, ToolPool, calls, is_per_session
+from ..tool import Receiver, Tool, ToolPool, calls, is_per_session
 from .menu import Menu, Naming, Shelf
 
 _DOWN = (ChildState.STOPPED, ChildState.FAILED)

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from attrs import frozen
 
+from ...state.json_object import Json
 from ...state.records import (
     AssistantMessage,
     StopReason,
@@ -13,7 +14,6 @@ from ...state.records import (
     UserMessage,
     Verdict,
 )
-from ...state.schema import Json
 from ...state.times import Time
 
 _COST_OF_AN_EVENT = 100

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from ...state.json_object import Json
 from ...state.records import AssistantMessage, Image, Message, ToolCall, ToolResult, UserMessage
 from .models import Model
-from .request import Function, Json, Request, well_formed
+from .request import Function, Request, well_formed
 
 # Not the newest, which refuses `temperature` and which servers that imitate the API may not know.
 _VERSION = "2023-06-01"

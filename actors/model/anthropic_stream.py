@@ -5,9 +5,9 @@ from typing import Any
 
 from attrs import Factory, define
 
+from ...state.json_object import Json
 from ...state.records import Echo, Usage
 from .reply import PartialCall, Reply, string, token_count
-from .request import Json
 
 _COUNTS = "input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"
 

@@ -5,10 +5,11 @@ from itertools import groupby
 
 from attrs import asdict
 
+from ...state.json_object import Json
 from ...state.records import AssistantMessage, Image, Message, ToolCall, ToolResult, UserMessage
 from .models import Model
 from .openai_stream import ECHOED
-from .request import Json, Request, well_formed
+from .request import Request, well_formed
 
 _IMAGES = "[The images of the results above. They are not from the user.]"
 

@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
+from ...state.json_object import Json
 from ...state.records import Echo, ToolCall, Usage
 from .reply import PartialCall, Reply, string, token_count
-from .request import Json
 
 ECHOED = ("reasoning_content", "reasoning_details", "extra_content")
 """The members of a reply that go back with it: DeepSeek's, OpenRouter's and Gemini's."""

@@ -4,13 +4,11 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from attrs import evolve, frozen
 
+from ...state.json_object import Json
 from ...state.records import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
-
-Json = dict[str, Any]
 
 # Real tokenisers give about four bytes a token for prose and three for code.
 BYTES_PER_TOKEN = 3

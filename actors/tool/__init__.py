@@ -9,7 +9,7 @@ from .events import Cause, Change, ToolEvent
 from .kit import MCP, OPENTOOL
 from .mcp import INSTANCE
 from .model_server import ModelServerDialect
-from .offer import Json, Offer, as_text, text_result
+from .offer import Offer, as_text, text_result
 from .opentool import parse_arguments, parse_host_type
 from .pool import ToolPool
 from .status import ToolStatus
@@ -23,7 +23,6 @@ __all__ = [
     "Cause",
     "Change",
     "Changes",
-    "Json",
     "ModelServerDialect",
     "Notice",
     "Offer",

@@ -5,11 +5,11 @@ from typing import TypeVar
 
 import trio
 
+from ...state.json_object import Json
 from ...supervisor import ChildState
 from ..errors import CallFailed, CallTimedOut, ConnectionLost, ToolUnavailable
 from ..metrics import TimedCall
 from .dialect import Call, Dialect, Receiver
-from .offer import Json
 from .run import Run
 from .tool import Tool
 

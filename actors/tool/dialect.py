@@ -6,9 +6,10 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 import trio
 from attrs import frozen
 
+from ...state.json_object import Json
 from ...supervisor.process import ProcessTree
 from ..errors import InvalidTool
-from .offer import Json, Offer
+from .offer import Offer
 from .program import Launch
 
 Receiver = Callable[[Json], Awaitable[None]]

@@ -10,10 +10,11 @@ from attrs import evolve, frozen
 
 from ...state import tools
 from ...state.errors import StorageError
+from ...state.json_object import Json
 from ...state.store import Store
 from ...state.tools import ToolRecord
 from ...supervisor import Journal
-from .offer import Json, Offer
+from .offer import Offer
 
 logger = logging.getLogger(__name__)
 

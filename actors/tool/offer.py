@@ -1,13 +1,11 @@
 """What a tool has for its callers. Whatever it speaks, this is kept in MCP's form."""
 
 import json
-from typing import Any
 
 from attrs import Factory, frozen
 
+from ...state.json_object import Json
 from ..excerpt import storable
-
-Json = dict[str, Any]
 
 MAX_REPLY = 32 * 1024 * 1024
 

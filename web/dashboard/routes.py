@@ -8,7 +8,7 @@ from quart import Blueprint, Response
 from werkzeug.exceptions import NotFound
 
 from ...actors.imports import preload
-from ...state.schema import Json
+from ...state.json_object import Json
 from ..access import allow, anyone, key_holder
 from ..errors import RequestError
 from ..inputs import read_json

@@ -6,7 +6,8 @@ from functools import partial
 
 from ...actors.errors import ActorError
 from ...actors.gateway import Patron
-from ...actors.tool import Json, Notice
+from ...actors.tool import Notice
+from ...state.json_object import Json
 from ...supervisor import SupervisorError, run_together
 
 Notify = Callable[[str, Json], Awaitable[None]]

@@ -13,7 +13,8 @@ from mcp_types import JSONRPCRequest
 from mcp_types.methods import serialize_server_result, validate_client_request
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
-from ...actors.tool import Json, as_text, calls
+from ...actors.tool import as_text, calls
+from ...state.json_object import Json
 from ..sse import frame
 from .guests import Guest
 from .handlers import Visit, call_tool

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import trio
 
 from ...actors.imports import preload
-from ...actors.tool import Json, ToolPool, calls
+from ...actors.tool import ToolPool, calls
+from ...state.json_object import Json
 from ...supervisor import Supervisor, open_helpers, open_supervisor, require_open
 from ..sse import HEARTBEAT, frame
 from .changes import Changes, follow_all

@@ -8,7 +8,8 @@ from attrs import frozen
 
 from ...actors.errors import ActorError, RequestRejected
 from ...actors.gateway import FOR_CLIENTS, SEPARATOR, Item, Menu
-from ...actors.tool import MCP, Json, Tool, calls, text_result
+from ...actors.tool import MCP, Tool, calls, text_result
+from ...state.json_object import Json
 from ...supervisor import SupervisorError
 from .changes import Changes, Notify, follow_all
 from .guests import Guest

@@ -18,7 +18,8 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from ...actors.errors import BUG, ActorError, RequestRejected
 from ...actors.gateway import FOR_CLIENTS, Patron
-from ...actors.tool import INSTANCE, Json, ToolPool
+from ...actors.tool import INSTANCE, ToolPool
+from ...state.json_object import Json
 from ...supervisor import SupervisorError
 from .handlers import HANDLERS, Visit
 

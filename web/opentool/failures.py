@@ -6,8 +6,8 @@ from attrs import frozen
 from werkzeug.exceptions import HTTPException
 
 from ...actors import errors as actors
-from ...client.models import Json
 from ...state import errors as state
+from ...state.json_object import Json
 from ...supervisor import MailboxFull, NotRunning
 from ..errors import Forbidden, RequestError, Throttled, allowed_methods
 

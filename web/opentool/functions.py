@@ -7,7 +7,7 @@ from quart import Blueprint, Response
 
 from ...actors.errors import ActorError
 from ...actors.tool import Call, ToolPool, calls
-from ...client.models import Json
+from ...state.json_object import Json
 from ...state.strict import Foreign, Must
 from ..access import allow
 from ..inputs import read_json

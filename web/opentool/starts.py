@@ -9,8 +9,8 @@ from quart import Blueprint, Response, request
 
 from ...actors.errors import StillStarting, ToolUnavailable
 from ...actors.tool import Cause, Tool, parse_arguments, parse_host_type
-from ...client.models import Json
 from ...state.artifacts.manifest import Label
+from ...state.json_object import Json
 from ...state.strict import Foreign, unstructure
 from ...supervisor import ChildState, open_helpers
 from ..access import allow

@@ -15,7 +15,7 @@ from ...actors.reload import Reloaded, Reloader
 from ...actors.tool import Changes, ToolPool
 from ...state.config import Name
 from ...state.errors import ConfigError, DiskFull, FileError, LimitReached, Malformed
-from ...state.schema import Json
+from ...state.json_object import Json
 from ...supervisor import MailboxFull, NotRunning
 from ..access import allow, key_holder
 from ..errors import RequestError

@@ -7,7 +7,8 @@ from werkzeug.exceptions import HTTPException
 
 from ...actors import errors as actors
 from ...state import errors as state
-from ...state.schema import Json, as_json
+from ...state.json_object import Json
+from ...state.schema import as_json
 from ...supervisor import MailboxFull, NotRunning
 from ..errors import (
     BodyTooLarge,

@@ -14,7 +14,8 @@ from ...actors.generation import Feed, Generation, Snapshot
 from ...actors.generation.events import Ended, Event
 from ...actors.session import Sessions
 from ...state.errors import UnknownSession
-from ...state.schema import Json, as_json
+from ...state.json_object import Json
+from ...state.schema import as_json
 from ...supervisor import NotRunning
 from .. import sse
 from ..access import allow, key_holder, pass_check

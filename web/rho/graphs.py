@@ -11,7 +11,7 @@ from werkzeug.routing import PathConverter
 from ...state.errors import DiskFull, GraphConflict, Malformed
 from ...state.graph import ledger
 from ...state.graph.records import KINDS, Graph, Scope
-from ...state.schema import Json
+from ...state.json_object import Json
 from ...state.store import Store
 from ...state.strict import CamelCase, Must, matching
 from ...state.times import Time, timestamp

@@ -7,6 +7,7 @@ from quart import Blueprint
 
 from ...actors.session import Sessions
 from ...state.errors import UnknownSession
+from ...state.json_object import Json
 from ...state.records import (
     AssistantMessage,
     Image,
@@ -17,7 +18,6 @@ from ...state.records import (
     UserMessage,
     Verdict,
 )
-from ...state.schema import Json
 from ..access import allow, key_holder
 from .operation import operation
 from .paging import PageQuery

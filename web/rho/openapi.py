@@ -13,7 +13,8 @@ from quart import Blueprint, Quart, Response, request
 from werkzeug.exceptions import NotFound, RequestTimeout
 from werkzeug.routing import Rule
 
-from ...state.schema import Json, Schemas, alternatives, default_of, description_of
+from ...state.json_object import Json
+from ...state.schema import Schemas, alternatives, default_of, description_of
 from ...state.strict import keyed_fields
 from .. import dashboard, mcp
 from ..access import allow, anyone, key_holder, rule_of

@@ -18,7 +18,8 @@ from ...actors.errors import ActorError
 from ...actors.jobs import Jobs
 from ...actors.session import Sessions
 from ...actors.tool import Tool, ToolPool
-from ...state.schema import Json, as_json
+from ...state.json_object import Json
+from ...state.schema import as_json
 from ...state.spend import dollars
 from ...state.times import timestamp
 from ...supervisor import NotRunning

@@ -8,7 +8,8 @@ from typing import Generic, TypeVar
 import trio
 from quart_trio.wrappers import TrioResponse
 
-from ...state.schema import Json, as_json
+from ...state.json_object import Json
+from ...state.schema import as_json
 
 T = TypeVar("T")
 

@@ -13,7 +13,8 @@ from ...actors.errors import (
     ToolUnavailable,
     UnknownTool,
 )
-from ...actors.tool import Json, ToolPool, ToolStatus, calls
+from ...actors.tool import ToolPool, ToolStatus, calls
+from ...state.json_object import Json
 from ...supervisor import MailboxFull, NotRunning
 from ..access import allow, key_holder
 from .operation import operation

@@ -8,7 +8,8 @@ from attrs import frozen
 from quart import Blueprint, websocket
 
 from ...actors.watch import TreeNode, Watcher
-from ...state.schema import Json, as_json
+from ...state.json_object import Json
+from ...state.schema import as_json
 from ...state.times import timestamp
 from ...supervisor import open_helpers
 from ..access import allow, key_holder, pass_check

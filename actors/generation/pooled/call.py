@@ -4,12 +4,13 @@ from attrs import frozen
 
 from ....state.autonomy import Autonomy
 from ....state.config import PooledSettings
+from ....state.json_object import Json
 from ....supervisor import SupervisorError
 from ...builtin.errand import Errand, Need
 from ...errors import ActionFailed, ActorError
 from ...excerpt import OUTPUT_KEPT, Excerpt
 from ...gateway import Item, Patron
-from ...tool import Json, Tool, ToolPool, calls
+from ...tool import Tool, ToolPool, calls
 from .results import read_result
 
 _CANCELLED = "[This call was cancelled. It may have run in part or in full.]"

@@ -3,8 +3,9 @@
 import json
 from contextlib import suppress
 
+from ....state.json_object import Json
 from ....state.records import Image
-from ...tool import Json, as_text
+from ...tool import as_text
 
 MAX_IMAGES = 8
 MAX_IMAGE_SIZE = 5_000_000

@@ -5,11 +5,12 @@ from functools import cached_property, lru_cache
 
 from attrs import frozen
 
+from ....state.json_object import Json
 from ...excerpt import shorten
 from ...gateway import Item, Menu
 from ...model import BYTES_PER_TOKEN, Function
 from ...schemas import MAX_DEPTH, simple_parameters
-from ...tool import Json, as_text
+from ...tool import as_text
 
 LONGEST_DESCRIPTION = 4096
 _ODD_IN_A_NAME = re.compile(r"[^A-Za-z0-9_.-]")  # To Anthropic, in that of a parameter.

@@ -1,8 +1,9 @@
 """An MCP server's offer and results, in OpenTool's form."""
 
+from ....state.json_object import Json
 from ...errors import CallFailed
 from ...schemas import simple_parameters
-from ..offer import Json, Offer, as_text
+from ..offer import Offer, as_text
 
 _QUOTED = 2000
 

@@ -18,12 +18,13 @@ from mcp.shared.exceptions import ConnectionClosedError
 from mcp.shared.message import SessionMessage
 from pydantic import TypeAdapter, ValidationError
 
+from ....state.json_object import Json
 from ....supervisor import first_to_end, open_helpers
 from ...errors import ActorError, CallFailed, ConnectionLost, RequestRejected
 from ..dialect import Receiver
 from ..entry import Entry
 from ..log import ToolLog
-from ..offer import Json, as_text
+from ..offer import as_text
 from .mending import describe_invalid, mend
 from .subscriptions import Subscriptions
 from .transport import Transport

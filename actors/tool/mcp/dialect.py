@@ -10,6 +10,7 @@ import trio
 from attrs import asdict
 
 from ....state.config import ToolConfig
+from ....state.json_object import Json
 from ....supervisor import ChildFailed, ChildGaveUp, first_to_end, open_supervisor
 from ....supervisor.process import ProcessTree
 from ...errors import ActorError, CallFailed, ConnectionLost
@@ -18,7 +19,7 @@ from ..checks import allowed_silence, keep_checking
 from ..dialect import Call, Dialect, Receiver
 from ..entry import Entry, SpecCache
 from ..log import ToolLog
-from ..offer import Json, Offer
+from ..offer import Offer
 from ..program import Launch
 from .as_opentool import result_of, spec_of
 

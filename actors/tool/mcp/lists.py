@@ -6,9 +6,10 @@ from collections.abc import Awaitable, Callable
 import trio
 from attrs import astuple, evolve
 
+from ....state.json_object import Json
 from ...errors import ActorError, CallFailed
 from ..log import ToolLog
-from ..offer import Json, Offer, as_text
+from ..offer import Offer, as_text
 from .connection import Connection
 from .mending import LISTS
 

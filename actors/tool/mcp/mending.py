@@ -17,7 +17,8 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
-from ..offer import Json, as_text
+from ....state.json_object import Json
+from ..offer import as_text
 
 LISTS = {
     "tools/list": "tools",

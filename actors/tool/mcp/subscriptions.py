@@ -9,8 +9,8 @@ from mcp import MCPError
 from mcp.client.subscriptions import SubscriptionLost, listen
 from mcp.shared.exceptions import ConnectionClosedError
 
+from ....state.json_object import Json
 from ...errors import CallFailed
-from ..offer import Json
 
 if TYPE_CHECKING:
     from .connection import Connection

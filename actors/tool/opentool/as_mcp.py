@@ -3,8 +3,9 @@
 import json
 from typing import Any
 
+from ....state.json_object import Json
 from ...schemas import simple_parameters
-from ..offer import Json, Offer, as_text, text_result
+from ..offer import Offer, as_text, text_result
 
 
 def offer_of(spec: Json) -> Offer:

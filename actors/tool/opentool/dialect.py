@@ -9,13 +9,14 @@ import trio
 from attrs import evolve
 
 from ....state.config import ToolSettings
+from ....state.json_object import Json
 from ....supervisor.process import TreePort
 from ...errors import ActorError, CallFailed, ConnectionLost
 from ...redaction import Redactor
 from ..dialect import Call, Receiver
 from ..entry import Entry, SpecCache
 from ..listening import ListeningDialect
-from ..offer import Json, Offer, text_result
+from ..offer import Offer, text_result
 from ..ports import Ports
 from ..program import Launch
 from .address import flags

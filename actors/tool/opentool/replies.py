@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from attrs import frozen
 
 from ....state.errors import Malformed
+from ....state.json_object import Json
 from ....state.strict import parse_json
 from ...errors import CallFailed
 from ...redaction import Redactor
-from ..offer import Json
 
 QUOTED = 2000
 _ESCAPED_FRAME = re.compile(r"(\w+)\\ndata:(.*)", re.S)

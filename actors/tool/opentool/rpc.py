@@ -7,13 +7,14 @@ from typing import Any
 import httpx2
 import trio
 
+from ....state.json_object import Json
 from ....supervisor.process import TreePort
 from ...errors import CallFailed
 from ...outbound import Enough, consume, is_event_stream, read_start
 from ...redaction import Redactor
 from ..dialect import Call, Receiver
 from ..link import Link
-from ..offer import MAX_REPLY, Json
+from ..offer import MAX_REPLY
 from .replies import QUOTED, Replies, frames
 
 

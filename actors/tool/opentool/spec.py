@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..offer import Json
+from ....state.json_object import Json
 
 _PREFIX = "#/schemas/"
 _MAX_VALUES = 200_000
