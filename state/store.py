@@ -18,6 +18,8 @@ T = TypeVar("T")
 _Operation = Callable[[sqlite3.Connection], Any]
 
 _READERS = 4
+_CACHE_KIB = 512
+"""For each connection. The kernel has the pages too, and every commit empties a reader's."""
 _WAL_SIZE_KEPT = 16 * 1024 * 1024
 
 
@@ -116,7 +118,7 @@ def open_store(path: Path) -> Iterator[Store]:
             db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
             connections.enter_context(closing(db))
             db.row_factory = sqlite3.Row
-            db.executescript(pragmas)
+            db.executescript(f"PRAGMA cache_size = -{_CACHE_KIB}; {pragmas}")
             return db
 
         with _translating_errors(path):
