@@ -4,6 +4,7 @@ Trio has no public way to throw an error into a task, so this takes the one by w
 KeyboardInterrupt. The task then meets the error as it would a bug in whatever it was awaiting.
 """
 
+import gc
 import json
 import random
 import re
@@ -80,6 +81,9 @@ async def answer(stream):
                     reply = have_settled(tasks)
                 case ["count tasks"]:
                     reply = len(tasks)
+                case ["count blocks"]:
+                    gc.collect()
+                    reply = sys.getallocatedblocks()
             await stream.send_all(json.dumps(reply).encode())
 
 

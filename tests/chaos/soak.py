@@ -16,7 +16,7 @@ _WARM_UP = 6
 """Readings, during which modules are imported and caches fill."""
 _RESTARTS = 3400
 """Each is three events, of which the pool keeps 10,000."""
-LEEWAY = {"rss_mib": 4, "tasks": 4, "threads": 4, "descriptors": 4}
+LEEWAY = {"rss_mib": 4, "blocks": 5000, "tasks": 4, "threads": 4, "descriptors": 4}
 """Pools of threads and connections, and the allocator, ebb and flow by this much."""
 
 
@@ -60,6 +60,7 @@ def _read_at_rest(driver):
     process = psutil.Process(rig.daemon.process.pid)
     return {
         "rss_mib": round(process.memory_info().rss / 2**20, 1),
+        "blocks": rig.ask_saboteur("count blocks"),  # Python's, which show a leak far sooner.
         "tasks": rig.ask_saboteur("count tasks"),
         "threads": process.num_threads(),
         "descriptors": process.num_fds(),

@@ -176,7 +176,7 @@ def test_output_that_no_fault_explains_is_found(rig, record):
 
 @pytest.mark.parametrize("measure", LEEWAY)
 def test_a_slow_leak_is_found_where_a_spike_is_let_pass(measure):
-    flat = [dict.fromkeys(LEEWAY, 50)] * 18
-    require_flat([*flat, flat[0] | {measure: 500}])
+    flat, leeway = [dict.fromkeys(LEEWAY, 0)] * 18, LEEWAY[measure]
+    require_flat([*flat, flat[0] | {measure: 100 * leeway}])
     with pytest.raises(BrokenPromise, match=f"{measure} grew"):
-        require_flat([each | {measure: 50 + number / 2} for number, each in enumerate(flat)])
+        require_flat([each | {measure: leeway * number / 8} for number, each in enumerate(flat)])
