@@ -3,6 +3,7 @@
 import argparse
 import resource
 import shutil
+import signal
 import sys
 
 from . import agents, capacity, gateway, history, polls, processes, report
@@ -31,6 +32,7 @@ def main() -> None:
         parser.error(f"there is no group {', '.join(unknown)}")
     if missing := [package for name, package in _NEEDED.items() if not shutil.which(name)]:
         sys.exit(f"first install {', '.join(missing)}")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the peers are ended too.
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 8192), most))
 

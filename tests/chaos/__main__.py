@@ -3,6 +3,7 @@
 import argparse
 import secrets
 import shutil
+import signal
 import time
 from itertools import islice
 from pathlib import Path
@@ -20,6 +21,7 @@ def main():
     length.add_argument("--faults", type=int, default=100, help="one in eight kills the daemon")
     length.add_argument("--soak", type=float, metavar="MINUTES", help="with one daemon throughout")
     options = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the daemon is ended too.
 
     folder, began = Path(mkdtemp(prefix="roost-chaos-")).resolve(), time.monotonic()
     print(f"Seed {options.seed}, in {folder}, which is kept if the run fails.", flush=True)
