@@ -24,6 +24,8 @@ logger = logging.getLogger(__name__)
 
 HOST = "127.0.0.1"
 _BACKLOG = 2048
+_ACCEPTS_A_TURN = 4
+"""Under load a turn of the event loop is long, and a cancel may be behind a rush of connections."""
 _UNREAD_TIMEOUT_MS = 60_000
 _SHUTDOWN_GRACE = 1.0
 _HANDSHAKE_TIMEOUT = 10
@@ -94,11 +96,12 @@ async def serve(
         finally:
             connections.remove(connection)
 
-    accepting = trio.SocketListener(trio.socket.from_stdlib_socket(listener.dup()))
+    copies = (trio.socket.from_stdlib_socket(listener.dup()) for _ in range(_ACCEPTS_A_TURN))
+    accepting = [*map(trio.SocketListener, copies)]
     async with trio.open_nursery() as nursery:
         try:
             task_status.started()
-            await trio.serve_listeners(converse, [accepting], handler_nursery=nursery)
+            await trio.serve_listeners(converse, accepting, handler_nursery=nursery)
         finally:
             with trio.move_on_after(_SHUTDOWN_GRACE, shield=True):
                 await context.terminated.set()

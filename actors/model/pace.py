@@ -14,6 +14,8 @@ TURNS_A_SECOND = 700
 MAX_DELAY = 2
 """Seconds in the queue, beyond which no prompt is added to it."""
 _BURST = 0.02
+_SHORT_QUEUE = 100
+"""The wait in a shorter one says too little about the wait in a long one."""
 _BACKLOG_GAP = 0.005
 """Events that come closer together than this have been waiting. TLS gives them one read each."""
 
@@ -22,15 +24,19 @@ class Pace:
     def __init__(self) -> None:
         self._head = trio.StrictFIFOLock()
         self._next_turn = -math.inf
-        self._waiting_since: dict[object, float] = {}
+        self._waiting: dict[object, tuple[float, int]] = {}
+        """When each joined, and how long the queue was then."""
 
     def check_room(self) -> None:
+        """In a rush the queue grows faster than the wait of its first, so that is scaled up."""
         now = trio.current_time()
-        if (delay := now - next(iter(self._waiting_since.values()), now)) > MAX_DELAY:
+        joined_at, length = next(iter(self._waiting.values()), (now, 0))
+        growth = max(1, len(self._waiting) / max(length, _SHORT_QUEUE))
+        if (delay := (now - joined_at) * growth) > MAX_DELAY:
             raise Overloaded(f"the daemon is {delay:.0f} s behind its replies; try again later")
 
     async def wait_turn(self) -> None:
-        self._waiting_since[ticket := object()] = trio.current_time()
+        self._waiting[ticket := object()] = trio.current_time(), len(self._waiting)
         try:
             async with self._head:
                 now = trio.current_time()
@@ -38,7 +44,7 @@ class Pace:
                 if self._next_turn > now:
                     await trio.sleep_until(self._next_turn)
         finally:
-            del self._waiting_since[ticket]
+            del self._waiting[ticket]
 
 
 class Stride:
