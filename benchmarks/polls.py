@@ -9,7 +9,7 @@ from .harness import Http, in_turns, new_folder, rate
 from .report import at_least, compare
 
 SESSIONS, AT_ONCE, ROUNDS = 1000, 4, 4
-_PATHS = "/v1/agent/status", "/v1/status"
+_AGENTS = "/v1/agent/status"
 
 
 def measure() -> None:
@@ -20,13 +20,19 @@ def measure() -> None:
     ):
         for _ in range(SESSIONS):
             roost.http.post("/v1/chat", {"prompt": "[stream 1]"})
-        if len(json.loads(roost.http.get(_PATHS[0]))["agents"]) != SESSIONS:
-            raise RuntimeError("the status does not list every session")
-        measures = [
-            partial(rate, partial(Http.get, path=path), roost.http, AT_ONCE)
-            for path in (*_PATHS, "/v1/health")
-        ]
-        *rates, health = in_turns(measures, ROUNDS)
-    for path, polls in zip(_PATHS, rates, strict=True):
-        name = f"Polls a second of `{path}`, with {SESSIONS:,} sessions"
+        _compare(roost.http, f"with {SESSIONS:,} sessions", _AGENTS, "/v1/status")
+        roost.http.post("/v1/chat", {"prompt": "[stream 10000]", "detach": True})
+        _compare(roost.http, "while one of them streams", _AGENTS)
+
+
+def _compare(http: Http, condition: str, *paths: str) -> None:
+    if len(json.loads(http.get(_AGENTS))["agents"]) != SESSIONS:
+        raise RuntimeError("the status does not list every session")
+    measures = [
+        partial(rate, partial(Http.get, path=path), http, AT_ONCE)
+        for path in (*paths, "/v1/health")
+    ]
+    *rates, health = in_turns(measures, ROUNDS)
+    for path, polls in zip(paths, rates, strict=True):
+        name = f"Polls a second of `{path}`, {condition}"
         compare(name, "", polls, "`/v1/health`", health, at_least(0.5))

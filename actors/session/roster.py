@@ -14,6 +14,7 @@ MAX_LISTED = 1000
 class Roster:
     def __init__(self, records: list[SessionRecord]) -> None:
         self._records = {record.id: record for record in records}
+        self.changes = 0
 
     @classmethod
     async def load(cls, store: Store) -> "Roster":
@@ -28,9 +29,11 @@ class Roster:
         if (record.message_count, record.last_used) >= (known.message_count, known.last_used):
             self._records.pop(record.id, None)
             self._records[record.id] = record
+            self.changes += 1
 
     def remove(self, session_id: str) -> None:
         self._records.pop(session_id, None)
+        self.changes += 1
 
     def expire(self, keep: Container[str]) -> None:
         cutoff, excess = time.time() - ACTIVE_FOR, len(self._records) - MAX_LISTED
@@ -41,7 +44,7 @@ class Roster:
             if record.id not in keep:
                 expired.append(record.id)
         for session_id in expired:
-            del self._records[session_id]
+            self.remove(session_id)
 
     def records(self) -> Collection[SessionRecord]:
         """Least recently used first."""

@@ -36,7 +36,7 @@ class Sessions:
         self._supervisor: Supervisor | None = None
         self._late_writes = LateWrites()
         self._feeds = Feeds(self._store)
-        self._statuses = Statuses()
+        self._statuses = Statuses(roster, self._actors)
 
     async def run(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         with closing(self._feeds):  # Last, so that each reader gets the end of its turn.
@@ -152,8 +152,9 @@ class Sessions:
         return status_of(record, self._actors.get(record.id))
 
     def statuses(self) -> Collection[AgentStatus]:
-        """Of the active sessions. Each is the same object for as long as it is at rest."""
-        return self._statuses.read(self.active(), self._actors)
+        """Of the active sessions. Each, and the whole, is the same object while it is at rest."""
+        self._roster.expire(keep=self._actors)
+        return self._statuses.read()
 
     def _is_full(self) -> bool:
         working = (not each.keeps_only_output for each in self._actors.values())

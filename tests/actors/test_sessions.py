@@ -13,6 +13,7 @@ from roost.actors.outbound import open_http_client
 from roost.actors.redaction import Redactor
 from roost.actors.runtime import Runtime
 from roost.actors.session import Roster, Sessions
+from roost.actors.session.roster import ACTIVE_FOR
 from roost.actors.session.session import Session
 from roost.actors.session.status import STALE_AFTER
 from roost.actors.tool import ToolPool
@@ -144,6 +145,27 @@ async def test_a_session_at_rest_goes_stale_between_two_polls(sessions, monkeypa
     assert (first.state, first is second) == ("idle", True)
     monkeypatch.setattr(time, "time", lambda: now + STALE_AFTER + 1)
     assert [each.state for each in sessions.statuses()] == ["stale"]
+
+
+async def test_a_poll_sees_each_change_that_came_between_two_rests(sessions, monkeypatch):
+    async def turns_at_rest():
+        await trio.testing.wait_all_tasks_blocked()
+        assert sessions.statuses() is sessions.statuses()
+        return [each.record.turns for each in sessions.statuses()]
+
+    assert await turns_at_rest() == []
+    await outcome_of(first := await submit(sessions, "one"))
+    assert await turns_at_rest() == [1]
+    await outcome_of(second := await submit(sessions, "two"))
+    await outcome_of(await sessions.submit(first.session_id, Prompt("again"), trio.CancelScope()))
+    assert await turns_at_rest() == [1, 2]
+    await sessions.delete(second.session_id)
+    assert await turns_at_rest() == [2]
+    later = time.time() + STALE_AFTER + 1
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert await turns_at_rest() == [2]
+    later += ACTIVE_FOR
+    assert await turns_at_rest() == []
 
 
 async def test_a_prompt_to_a_deleted_session_does_not_reach_a_new_one_of_its_id(

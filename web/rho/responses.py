@@ -35,10 +35,10 @@ class Written(TrioResponse, Generic[T]):
 
     default_mimetype = "application/json"
 
-    def __init__(self, record: T, items: Iterable[bytes]) -> None:
-        """In `record` the array is empty."""
+    def __init__(self, record: T, items: bytes) -> None:
+        """In `record` the array is empty. `items` have their commas."""
         start = json.dumps(as_json(record)).removesuffix("]}").encode()
-        super().__init__(b"".join([start, b",".join(items), b"]}"]))
+        super().__init__(b"".join([start, items, b"]}"]))
 
 
 def _pieces(members: Json, arrays: Mapping[str, Iterable[str]]) -> Iterator[str]:

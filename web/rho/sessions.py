@@ -119,11 +119,13 @@ class _Rows:
     def __init__(self) -> None:
         self._statuses: Collection[AgentStatus] = ()  # Kept, so that their ids stay theirs.
         self._rows: dict[int, bytes] = {}
+        self._joined = b""
 
-    def write(self, statuses: Collection[AgentStatus]) -> list[bytes]:
-        rows = {id(each): self._rows.get(id(each)) or _row(each) for each in statuses}
-        self._statuses, self._rows = statuses, rows
-        return [*rows.values()]
+    def write(self, statuses: Collection[AgentStatus]) -> bytes:
+        if statuses is not self._statuses:
+            rows = {id(each): self._rows.get(id(each)) or _row(each) for each in statuses}
+            self._statuses, self._rows, self._joined = statuses, rows, b",".join(rows.values())
+        return self._joined
 
 
 def session_routes(sessions: Sessions) -> Blueprint:
@@ -143,7 +145,7 @@ def session_routes(sessions: Sessions) -> Blueprint:
     async def agent_live_status(query: ListQuery) -> Written[Agents]:
         """What each active session is doing."""
         if query.is_paged:
-            agents = [_row(sessions.status(record)) for record in await paged(query)]
+            agents = b",".join(_row(sessions.status(record)) for record in await paged(query))
         else:
             agents = rows.write(sessions.statuses())
         return Written(Agents(timestamp(time.time()), []), agents)
