@@ -76,6 +76,19 @@ def leave_session_and_environment() -> None:
 
 
 @behaviour
+def lose_environment_on_sigterm() -> None:
+    """As every process does while it exits, but for long enough to be seen."""
+    signal.signal(signal.SIGTERM, lambda *_: os.execlpe("sleep", "sleep", str(LIFETIME), {}))
+    idle()
+
+
+@behaviour
+def leave_session_then_environment() -> None:
+    start("lose-environment-on-sigterm", start_new_session=True)
+    idle()
+
+
+@behaviour
 def reset_limits() -> None:
     resource.setrlimit(RLIMIT_LOCKS, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
     start("idle", env={})

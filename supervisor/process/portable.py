@@ -2,6 +2,7 @@
 
 import subprocess
 from contextlib import AbstractContextManager, nullcontext
+from functools import lru_cache
 
 import psutil
 import trio
@@ -10,6 +11,7 @@ from .marks import VARIABLE
 
 _FIRST_POLL = 0.002
 _SLOWEST_POLL = 0.25
+_MARKS_KEPT = 4096
 
 
 def marking(mark: int) -> AbstractContextManager[None]:
@@ -18,9 +20,18 @@ def marking(mark: int) -> AbstractContextManager[None]:
 
 def mark_of(pid: int) -> int | None:
     try:
-        return int(psutil.Process(pid).environ()[VARIABLE])
+        return _mark_once_seen(psutil.Process(pid))
     except (psutil.Error, KeyError, ValueError):
         return None
+
+
+@lru_cache(_MARKS_KEPT)
+def _mark_once_seen(process: psutil.Process) -> int:
+    """Kept, because a dying process loses its environment before it lets go of ports and locks.
+
+    The key includes the start time, so a later process with the same pid does not inherit the mark.
+    """
+    return int(process.environ()[VARIABLE])
 
 
 class _Polled:

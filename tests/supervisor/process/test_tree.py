@@ -45,7 +45,13 @@ def open_tree(spawner, output, tmp_path):
 
 @pytest.mark.parametrize(
     ("behaviour", "size"),
-    [("ignore-sigterm", 1), ("two-shells-deep", 4), ("leave-session", 2), ("reset-limits", 2)],
+    [
+        ("ignore-sigterm", 1),
+        ("two-shells-deep", 4),
+        ("leave-session", 2),
+        ("leave-session-then-environment", 2),
+        ("reset-limits", 2),
+    ],
 )
 async def test_the_whole_tree_is_gone_when_the_block_ends(
     open_tree, census, stranger, behaviour, size
