@@ -11,7 +11,7 @@ from tests.support.archives import LAUNCHER
 from tests.support.daemon import tool
 from tests.support.feeds import UPGRADE
 from tests.support.graphs import graph, node
-from tests.support.mcp import McpSession
+from tests.support.mcp import open_mcp_session
 from tests.support.opentool import succeeded
 
 from .client import Client, activity
@@ -25,7 +25,7 @@ class Caller(Client):
     @activity(3)
     def mcp_call(self):
         name, value = self.random.choice(["open", "shared"]), uuid.uuid4().hex
-        with McpSession(self.daemon) as session:
+        with open_mcp_session(self.daemon) as session:
             self._expect_echo(session.call(f"{name}__echo", value={"v": value}), value)
             session.end()
 

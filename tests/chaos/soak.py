@@ -6,7 +6,7 @@ from statistics import median
 import psutil
 
 from roost.web.mcp.guests import REMEMBERED
-from tests.support.mcp import McpSession
+from tests.support.mcp import open_mcp_session
 
 from .faults import FAULTS
 from .rig import promise
@@ -46,7 +46,7 @@ def _fill_histories(rig):
     for _ in range(_RESTARTS):
         rig.daemon.order("plain", "restart")
     for _ in range(REMEMBERED):
-        with McpSession(rig.daemon) as never_ended:
+        with open_mcp_session(rig.daemon) as never_ended:
             never_ended.names()
 
 

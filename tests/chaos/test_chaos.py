@@ -5,8 +5,10 @@ import resource
 import sqlite3
 import subprocess
 from contextlib import closing, contextmanager
+from random import Random
 
 import httpx2
+import psutil
 import pytest
 
 from tests.support.model import script
@@ -15,6 +17,7 @@ from tests.support.waiting import until
 from . import checks
 from .driver import Driver, open_driver
 from .faults import FAULTS, Fault
+from .load import Caller
 from .rig import BrokenPromise, open_rig
 from .saboteur import BRANDED_LIMIT
 from .soak import LEEWAY, require_flat
@@ -81,6 +84,18 @@ def planted(rig, **options):
 def tamper(rig, statement):
     with closing(sqlite3.connect(rig.daemon.home / "roost.db")) as db, db:
         db.execute(statement)
+
+
+def test_a_caller_whose_handshake_is_refused_closes_its_socket(rig, monkeypatch):
+    def own_addresses():
+        return {each.laddr for each in psutil.Process().net_connections()}
+
+    before = own_addresses()
+    monkeypatch.setattr(rig.daemon, "key", "wrong")
+    with pytest.raises(AssertionError) as refusal:  # Its traceback keeps what was not closed.
+        Caller(rig, Random(1)).mcp_call()
+    assert own_addresses() <= before
+    refusal.match("unauthorized")
 
 
 def test_a_stray_is_found(rig):

@@ -40,24 +40,13 @@ def text_of(result):
 class McpSession:
     """A client of the protocol that has a handshake, which can also just vanish."""
 
-    def __init__(self, daemon):
+    def __init__(self, daemon, http):
         self._daemon = daemon
         self._ids = itertools.count(1)
-        self.http = httpx2.Client(
-            headers={"Authorization": f"Bearer {daemon.key}", **ACCEPT},
-            timeout=DEADLINE,
-            verify=False,
-            trust_env=False,
-        )
+        self.http = http
         about = {"capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
         self.greeting = self.ask("initialize", protocolVersion="2025-11-25", **about)
         self.http.headers["MCP-Protocol-Version"] = "2025-11-25"
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.http.close()
 
     @property
     def url(self):
@@ -116,6 +105,13 @@ class McpSession:
 
     def end(self):
         assert self.http.delete(self.url).status_code == 200
+
+
+@contextmanager
+def open_mcp_session(daemon):
+    headers = {"Authorization": f"Bearer {daemon.key}", **ACCEPT}
+    with httpx2.Client(headers=headers, timeout=DEADLINE, verify=False, trust_env=False) as http:
+        yield McpSession(daemon, http)
 
 
 @asynccontextmanager

@@ -11,7 +11,7 @@ import trio
 from mcp import MCPError
 
 from tests.support.daemon import Daemon, tool
-from tests.support.mcp import SDK_WARNINGS, McpSession, official_client, text_of, unruly_mcp
+from tests.support.mcp import SDK_WARNINGS, official_client, open_mcp_session, text_of, unruly_mcp
 from tests.support.opentool import unruly
 from tests.support.waiting import eventually, until
 
@@ -191,7 +191,7 @@ def test_fifty_clients_that_vanish_leave_nothing(daemon, census):
     def come_and_vanish(count, calls):
         with ExitStack() as stack:
             for _ in range(count):
-                client = stack.enter_context(McpSession(daemon))
+                client = stack.enter_context(open_mcp_session(daemon))
                 stack.enter_context(client.listening())
                 assert [client.call(f"{name}__echo") for name in calls]
                 hanging = {"name": "shared__answer_late"}
@@ -269,7 +269,7 @@ def test_open_streams_end_with_the_daemon(daemon, connect):
 
 
 def test_an_opentool_result_too_deep_for_structure_arrives_as_text(roost):
-    with McpSession(roost) as client:
+    with open_mcp_session(roost) as client:
         result = client.try_call("open__nested", depth=300)
     assert text_of(result).count('"in"') == 300
     assert not result["isError"]

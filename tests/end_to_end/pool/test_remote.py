@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from tests.support.daemon import Daemon
-from tests.support.mcp import SDK_ENV, McpSession, text_of
+from tests.support.mcp import SDK_ENV, open_mcp_session, text_of
 from tests.support.programs import run_server
 from tests.support.waiting import until
 
@@ -43,7 +43,7 @@ def roost(tmp_path_factory, address):
 
 @pytest.fixture(scope="module")
 def client(roost):
-    with McpSession(roost) as session:
+    with open_mcp_session(roost) as session:
         yield session
 
 

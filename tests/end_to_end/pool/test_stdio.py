@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from tests.support.daemon import Daemon
-from tests.support.mcp import McpSession, text_of, unruly_mcp, with_more
+from tests.support.mcp import open_mcp_session, text_of, unruly_mcp, with_more
 from tests.support.opentool import refusal
 from tests.support.waiting import until
 
@@ -49,7 +49,7 @@ def roost(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def client(roost):
-    with McpSession(roost) as session:
+    with open_mcp_session(roost) as session:
         yield session
 
 
