@@ -61,7 +61,7 @@ class App(QuartTrio):
     ) -> None:
         if scope["type"] == "http":
             _exchange.set(exchange := Exchange(receive, send, self._body_limit(scope["path"])))
-            with ExitStack() as clean_up:
+            with ExitStack() as clean_up, exchange.scope:
                 _clean_up.set(clean_up)
                 await super().asgi_app(scope, exchange.receive, exchange.send)
         else:

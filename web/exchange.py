@@ -15,7 +15,10 @@ _LINGER = 5
 
 
 class Exchange:
+    """The request runs in `scope`."""
+
     def __init__(self, receive: ASGIReceiveCallable, send: ASGISendCallable, limit: int) -> None:
+        self.scope = trio.CancelScope()
         self.breaks_off = False
         self._limit = limit
         self._receive = receive
@@ -33,10 +36,10 @@ class Exchange:
             event = await self._receive()
             if event["type"] != "http.request":
                 self._uploaded.set()
-                # Hypercorn also reports a disconnect while it finishes a response. Quart would
-                # cancel it halfway, and leave a connection that is neither closed nor answered.
+                # Hypercorn also reports a disconnect while it finishes a response. To cancel that
+                # halfway would leave a connection that is neither closed nor answered.
                 if not self._answered:
-                    return event
+                    await _hang_up(self.scope)
                 continue
             if not event["more_body"]:
                 self._uploaded.set()
@@ -59,7 +62,7 @@ class Exchange:
 
 
 class Conversation:
-    """The same for a WebSocket. It runs in `scope`."""
+    """The same for a WebSocket."""
 
     def __init__(self, receive: ASGIReceiveCallable, send: ASGISendCallable) -> None:
         self.scope = trio.CancelScope()
@@ -67,11 +70,9 @@ class Conversation:
         self._send = send
 
     async def receive(self) -> ASGIReceiveEvent:
-        """A hang-up cancels it. Told of one, Quart 0.23 would first raise an error in the view."""
         event = await self._receive()
         if event["type"] == "websocket.disconnect":
-            self.scope.cancel()
-            await trio.lowlevel.checkpoint()
+            await _hang_up(self.scope)
         return event
 
     async def send(self, event: ASGISendEvent) -> None:
@@ -80,3 +81,9 @@ class Conversation:
         # It refuses a WebSocket that speaks too early, and does not tell the app.
         with suppress(h11.LocalProtocolError):
             await self._send(event)
+
+
+async def _hang_up(scope: trio.CancelScope) -> None:
+    """Quart is never told: from 0.23 it would raise an error that Quart-Trio does not catch."""
+    scope.cancel()
+    await trio.lowlevel.checkpoint()

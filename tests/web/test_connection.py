@@ -1,24 +1,10 @@
 """What would take minutes from outside, with the server in the test's own process."""
 
-from functools import partial
-
-import pytest
 import trio
 
-from roost.web import server
 from roost.web.connection import _Outbox
 
 REQUEST = b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n"
-
-
-@pytest.fixture
-async def connect(nursery):
-    async def connect(app):
-        await nursery.start(partial(server.serve, app, listener))
-        return await trio.open_tcp_stream(*listener.getsockname())
-
-    with server.listen(server.HOST, 0) as listener:
-        yield connect
 
 
 async def respond(send, pieces):
