@@ -151,9 +151,7 @@ class Agent:
         context, rulings = await self._transcript.recall(
             partial(Context, setup.model.full_name), afresh=bool(given)
         )
-        workspace, notes = await trio.to_thread.run_sync(
-            self._open_workspace, asker.window // 8 * BYTES_PER_TOKEN, abandon_on_cancel=True
-        )
+        workspace, notes = await self._open_workspace(asker.window // 8 * BYTES_PER_TOKEN)
         approvals = engine.approvals if self._prompt.approvals else None
         permissions = Permissions(
             session_id, setup.autonomy, rulings, approvals, self._progress, self._transcript.feed
@@ -182,12 +180,13 @@ class Agent:
         pooled.promote(context.functions_called())
         return pooled
 
-    def _open_workspace(self, notes_size: int) -> tuple[Workspace, str | None]:
+    async def _open_workspace(self, notes_size: int) -> tuple[Workspace, str | None]:
         confined = self._setup.autonomy is not Autonomy.YOLO
-        workspace = self._engine.workspaces.open(self._setup.workspace, confined=confined)
+        workspace = await self._engine.workspaces.open(self._setup.workspace, confined=confined)
         if self._prompt.instructions:
             return workspace, None
-        return workspace, read_notes(workspace, notes_size, self._engine.runtime.redact)
+        read = partial(read_notes, workspace, notes_size, self._engine.runtime.redact)
+        return workspace, await trio.to_thread.run_sync(read, abandon_on_cancel=True)
 
     def _warn(self, what: str, error: ProviderError) -> None:
         logger.warning("session %s: %s: %s", self._transcript.record.id, what, self._explain(error))

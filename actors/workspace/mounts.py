@@ -70,8 +70,18 @@ def plan_mounts(
             f"the repositories in this workspace would take over {MAX_MOUNTS:,} mounts to "
             "protect; the user has to choose a narrower one"
         )
-    _prepare_scratch(scratch, mounts)
     return mounts
+
+
+def prepare_scratch(scratch: Path, mounts: Mounts) -> None:
+    for name, place in (("tmp", TEMPORARY), ("cache", CACHE)):
+        (scratch / name).mkdir(parents=True, exist_ok=True)
+        # Bubblewrap would make these too, but through any link that an earlier command left.
+        for path in mounts:
+            if place in path.parents:
+                with open_folder((scratch / name / path.relative_to(place)).parent, create=True):
+                    pass
+    (scratch / "empty").touch()
 
 
 def open_mounts(mounts: Mounts, clean_up: ExitStack) -> tuple[list[str], list[int]]:
@@ -153,14 +163,3 @@ def _is_temporary(path: Path) -> bool:
 def _toolchains(search_path: str) -> Iterator[Path]:
     for programs in resolved(Path(each) for each in search_path.split(":") if each.startswith("/")):
         yield programs.parent if programs.name == "bin" else programs
-
-
-def _prepare_scratch(scratch: Path, mounts: Mounts) -> None:
-    for name, place in (("tmp", TEMPORARY), ("cache", CACHE)):
-        (scratch / name).mkdir(parents=True, exist_ok=True)
-        # Bubblewrap would make these too, but through any link that an earlier command left.
-        for path in mounts:
-            if place in path.parents:
-                with open_folder((scratch / name / path.relative_to(place)).parent, create=True):
-                    pass
-    (scratch / "empty").touch()

@@ -12,7 +12,7 @@ import trio
 from ...state.errors import LimitReached
 from ...supervisor import SpawnFailed
 from ...supervisor.process import ProcessTree, Spawner, describe_exit
-from .mounts import CACHE, SYSTEM, TEMPORARY, Mounts, open_mounts, plan_mounts
+from .mounts import CACHE, SYSTEM, TEMPORARY, Mounts, open_mounts, plan_mounts, prepare_scratch
 from .seccomp import build_filter
 from .workspace import Workspace
 
@@ -126,6 +126,7 @@ class Sandbox:
         self, argv: Sequence[str], *, cwd: Path, on_output: Callable[[bytes], None], grace: float
     ) -> AsyncIterator[ProcessTree]:
         mounts = await _in_thread(self._plan, abandon=True)
+        await _in_thread(partial(prepare_scratch, self._scratch, mounts))
         async with self._bubblewrap.open_tree(argv, mounts, cwd, on_output, grace) as tree:
             yield tree
 

@@ -53,11 +53,11 @@ class Workspaces:
         if not is_own and await trio.to_thread.run_sync(self._is_hidden, Path(path)):
             raise InvalidWorkspace(f"{path} is a protected folder; choose another workspace")
 
-    def open(self, path: str, *, confined: bool) -> Workspace:
+    async def open(self, path: str, *, confined: bool) -> Workspace:
         root = Path(path)
         if is_own := root.parent == self._own_folders:
             with suppress(OSError):  # The tools will say that it is missing.
-                root.mkdir(parents=True, exist_ok=True)
+                await trio.to_thread.run_sync(partial(root.mkdir, parents=True, exist_ok=True))
         return Workspace(root, self._find_hidden if confined else None, is_own=is_own)
 
     async def hidden_in(self, folders: Collection[Path]) -> set[str]:

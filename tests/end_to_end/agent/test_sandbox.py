@@ -16,6 +16,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.support import thread_writes
 from tests.support.daemon import Daemon, with_model
 from tests.support.model import HANG, KEY, bash, call, script
 from tests.support.programs import is_alive, require
@@ -317,3 +318,14 @@ def test_a_bubblewrap_that_fails_is_never_a_reason_to_run_without_it(daemon, mod
     daemon.post(f"/v1/approvals/{approval['id']}", allow=True)
     daemon.wait_idle(session_id)
     assert (daemon.workspace / "f").exists()
+
+
+def test_no_thread_that_a_cancel_leaves_behind_can_bring_a_sessions_folders_back(daemon, model):
+    daemon.workspace = daemon.home.parent  # Started in the user's home, it gives each its own.
+    daemon.start(with_model(model), wrapper=[sys.executable, "-P", thread_writes.__file__])
+    calls = call("Write", path="a", content="x"), call("Read", path="a"), bash("cat a")
+    session_id = daemon.chat(script(calls), autonomy="full")["session_id"]
+    output = daemon.output.read_text()
+    assert "abandonable thread" not in output
+    for folder in ("sessions", "scratch"):
+        assert f"an awaited thread creates {daemon.home / folder / session_id}" in output
