@@ -76,6 +76,7 @@ def planted(rig, **options):
 
     with subprocess.Popen(["sleep", "300"], preexec_fn=brand, **options) as process:
         try:
+            until(psutil.Process(process.pid).cmdline)  # Popen can return before exec has ended.
             yield
         finally:
             process.kill()

@@ -35,7 +35,7 @@ def test_a_killed_daemon_leaves_no_survivor_and_runs_no_call_again(daemon, model
     ):
         census.wait_for(2)
         command.wait_for(2)
-        [guardian] = guardians(daemon)
+        [guardian] = until(lambda: guardians(daemon))
         daemon.kill()
     until(lambda: not (census.alive() or command.alive() or is_alive(guardian.pid)))
 
@@ -63,7 +63,7 @@ def test_streamed_text_survives_a_kill(daemon, model):
 def test_the_next_start_clears_up_if_the_guardian_was_killed_too(daemon, census):
     daemon.start({"tools": {"t": tool(census.argv("leave-session-and-environment"))}})
     orphans = census.wait_for(2)
-    [guardian] = guardians(daemon)
+    [guardian] = until(lambda: guardians(daemon))
     os.kill(daemon.process.pid, signal.SIGSTOP)
     guardian.kill()
     daemon.kill()
@@ -75,7 +75,7 @@ def test_the_next_start_clears_up_if_the_guardian_was_killed_too(daemon, census)
 def test_a_killed_guardian_is_replaced_by_one_that_works(daemon, census):
     daemon.start({"tools": {"t": tool(census.argv("ignore-sigterm"))}})
     [pid] = census.wait_for(1)
-    [first] = guardians(daemon)
+    [first] = until(lambda: guardians(daemon))
     first.kill()
     until(lambda: [each for each in guardians(daemon) if each != first])
     assert is_alive(pid)
@@ -113,7 +113,7 @@ def test_an_orderly_stop_ends_chats_with_their_last_event(daemon, model, census,
         daemon.stream("queued", session_id=one.session_id) as two,
     ):
         census.wait_for(3)
-        [guardian] = guardians(daemon)
+        [guardian] = until(lambda: guardians(daemon))
         daemon.process.send_signal(number)
         assert (one.stop_reason(), two.stop_reason()) == ("interrupted", "interrupted")
     assert daemon.process.wait() == 0
